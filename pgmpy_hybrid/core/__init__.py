@@ -1,0 +1,1 @@
+"""Counting, scores and graphs on integer ids, shared by both learners."""

@@ -1,0 +1,52 @@
+"""Threads that live for one call, so that nothing is left over when a process forks."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_WORTH_SHARING = 3e-4  # seconds; waking a thread takes a good part of this
+
+
+class Workers:
+    """Runs short tasks on the calling thread and `count - 1` others. Use it in a `with` block."""
+
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        self.local = threading.local()
+        self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="pgmpy_hybrid")
+
+    def __enter__(self) -> Workers:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._pool.shutdown(wait=error is None, cancel_futures=True)
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item], seconds: float) -> list[Result]:
+        """`[function(item) for item in items]`, shared out if the guess of `seconds` for them all makes that pay."""
+        results: list[Any] = [None] * len(items)
+        waiting = list(range(len(items) - 1, -1, -1))
+
+        def drain() -> None:
+            try:
+                while True:
+                    try:
+                        index = waiting.pop()
+                    except IndexError:
+                        return
+                    results[index] = function(items[index])
+            finally:
+                waiting.clear()  # an error or Ctrl-C stops the other threads after their present task
+
+        others = min(self.count, len(items), 1 + int(seconds / _WORTH_SHARING)) - 1
+        futures = [self._pool.submit(drain) for _ in range(others)]
+        drain()
+        for future in futures:
+            if not future.cancel():
+                future.result()
+        return results

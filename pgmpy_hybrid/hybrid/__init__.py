@@ -1,0 +1,1 @@
+"""The nine stages of the hybrid search, on integer ids. `driver` runs them in turn."""

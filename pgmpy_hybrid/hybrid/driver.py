@@ -1,0 +1,113 @@
+"""Run the nine stages in turn, and record what each did."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..core.constraints import Constraints
+from ..core.dag import Parents
+from ..core.progress import Progress
+from ..core.scores import Score
+from ..core.workers import Workers
+from .exact import MAX_EXACT_VARIABLES, best_dag
+from .mdl_orientation import orient_by_mdl
+from .orient import PartialGraph, apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
+from .prune import IndependenceTest, Skeleton, complete_graph, prune
+from .refine import refine
+from .repair import ArcGains, add_missing_arcs, delete_redundant_arcs
+
+STAGES = (
+    "complete graph",
+    "prune",
+    "colliders",
+    "chains",
+    "ancestors",
+    "MDL orientation",
+    "missing edges",
+    "redundant edges",
+    "refine",
+)
+_BAR_SHARES = {"prune": 0.15, "MDL orientation": 0.05, "missing edges": 0.1, "refine": 1.0}
+_ORIENTATION_EFFORT = 0.25
+
+
+@dataclass
+class Run:
+    """A finished search."""
+
+    skeleton: Skeleton
+    parents: Parents
+    directed_by: dict[tuple[int, int], str]  # the arcs that were fixed before stage 6, and by what
+    history: list[tuple[str, Parents]]  # the graph after each step from stage 6 on
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+def search(
+    test: IndependenceTest,
+    score: Score,
+    constraints: Constraints,
+    *,
+    max_cond_vars: int,
+    effort: float,
+    start: Parents | None,
+    random: np.random.Generator,
+    workers: Workers,
+    progress: Progress,
+) -> Run:
+    """`start`, if given, is within the constraints."""
+    seconds = dict.fromkeys(STAGES, 0.0)
+
+    @contextmanager
+    def stage(name: str) -> Iterator[None]:
+        progress.stage(name, _BAR_SHARES.get(name, 0.0))
+        began = time.perf_counter()
+        yield
+        seconds[name] += time.perf_counter() - began
+
+    def search_orders(parents: Parents, limits: Constraints) -> Parents:
+        return refine([parents], test.information, ArcGains(score, limits), _ORIENTATION_EFFORT, random, workers, progress)
+
+    with stage("complete graph"):
+        adjacent = complete_graph(constraints)
+    with stage("prune"):
+        skeleton = prune(adjacent, test, constraints, max_cond_vars, workers, progress)
+    with stage("colliders"):
+        graph = PartialGraph(skeleton, constraints)
+        apply_knowledge(graph, skeleton)
+        orient_colliders(graph, skeleton)
+    changed = True
+    while changed:
+        with stage("chains"):
+            changed = orient_chains(graph, skeleton)
+        with stage("ancestors"):
+            changed |= orient_by_ancestry(graph)
+    with stage("MDL orientation"):
+        parents = orient_by_mdl(graph, score, search_orders)
+    history, gains = [("MDL orientation", parents)], ArcGains(score, constraints)
+    before = None
+    while parents != before:
+        before = parents
+        with stage("redundant edges"):
+            parents = delete_redundant_arcs(parents, gains)
+            history.append(("redundant edges", parents))
+        with stage("missing edges"):
+            parents = add_missing_arcs(parents, gains)
+            history.append(("missing edges", parents))
+    if effort > 0:
+        with stage("refine"):
+            if constraints.size <= MAX_EXACT_VARIABLES:
+                parents = best_dag(score, constraints)
+            else:
+                starts = [parents] if start is None else sorted([parents, start], key=score.total, reverse=True)
+                parents = refine(starts, test.information, gains, effort, random, workers, progress)
+                before = None
+                while parents != before:
+                    before = parents
+                    parents = add_missing_arcs(delete_redundant_arcs(parents, gains), gains)
+            history.append(("refine", parents))
+    return Run(skeleton, parents, graph.directed_by, history, seconds)

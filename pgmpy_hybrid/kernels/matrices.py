@@ -1,0 +1,67 @@
+"""Loops over a matrix of pair weights."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .jit import kernel
+
+_TILE = 32
+_SUM_STEPS = 2.0**32
+
+
+@kernel
+def mirror_and_sum(matrix: np.ndarray, sums: np.ndarray) -> None:
+    """Copy the upper triangle to the lower, and add each row up in fixed point, which is exact in any order."""
+    n = len(matrix)
+    for start in range(0, n, _TILE):
+        for column in range(start, n):
+            for row in range(start, min(start + _TILE, column)):
+                value = matrix[row, column]
+                matrix[column, row] = value
+                steps = int(value * _SUM_STEPS)
+                sums[row] += steps
+                sums[column] += steps
+            matrix[column, column] = 0.0
+
+
+@kernel
+def grow_spanning_forest(weights: np.ndarray, waiting: np.ndarray, best: np.ndarray, links: np.ndarray) -> None:
+    """Prim's algorithm on the variables in `waiting`, whose order settles ties. A weight of -inf is no edge.
+
+    `best` starts as -inf and `links` as -1. Each variable's link becomes the one that it joined.
+    """
+    chosen = 0
+    for left in range(len(waiting) - 1, 0, -1):
+        newest = waiting[chosen]
+        waiting[chosen], best[chosen] = waiting[left], best[left]
+        row, top, chosen = weights[newest], -math.inf, 0
+        for i in range(left):
+            weight = row[np.uint64(waiting[i])]
+            if weight > best[i]:
+                best[i], links[waiting[i]] = weight, newest
+            if best[i] > top:
+                top, chosen = best[i], i
+
+
+@kernel
+def rank_neighbours(
+    adjacent: np.ndarray, information: np.ndarray, x: np.ndarray, y: np.ndarray, values: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out[i]`, which starts as -1, with the neighbours of `x[i]` or `y[i]` that say most about both."""
+    room = out.shape[1]
+    for i in range(len(x)):
+        a, b, found = x[i], y[i], 0
+        near_a, near_b = adjacent[a], adjacent[b]
+        for z in range(len(adjacent)):
+            if (near_a[z] | near_b[z]) and z != a and z != b:
+                value, place = min(information[a, z], information[b, z]), found
+                while place > 0 and values[place - 1] < value:
+                    if place < room:
+                        values[place], out[i, place] = values[place - 1], out[i, place - 1]
+                    place -= 1
+                if place < room:
+                    values[place], out[i, place] = value, z
+                    found = min(found + 1, room)

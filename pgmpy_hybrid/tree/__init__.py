@@ -1,0 +1,1 @@
+"""Edge weights and spanning trees, on integer ids."""
