@@ -11,11 +11,12 @@ from ..core.dag import Parents, ancestors_first, arcs, with_parent, without_pare
 from ..core.progress import Progress
 from ..core.scores import Score
 from ..core.workers import Workers
+from ..core.counting import *
 from .annealing import Annealer, adopt_better_regions
 from .families import Families, first_of_each
 from .repair import ArcGains
 
-Q = dict(strong=3, first=12, levels=3, beam0=6, beam=6, beam2=2, sweeps=40, hot=(0.01, 0.002), cold=0.5, chains=2, patience=2, rounds=30, widen=2, slack=2.0, minor=0.5, swap=1)
+Q = dict(strong=6, first=12, levels=3, beam0=6, beam=6, beam2=2, sweeps=12, hot=(0.1, 0.03,0.01), cold=1.5, chains=6, patience=2, rounds=30, widen=3, slack=6.0, minor=0.5, swap=2,pool=48,z=3,tri=0,sslack=0,pairs=2,kick=0,rev=24)
 LOG = []
 
 def refine(
@@ -34,6 +35,11 @@ def refine(
     for start in starts:
         families.admit(arcs(start))
     strength = np.where(constraints.allowed.T, information, -np.inf)
+    if Q["z"]:
+        df = np.outer(constraints.states - 1, constraints.states - 1) + 1e-9
+        strength = np.where(constraints.allowed.T, (np.cbrt(2 * score.sample_size * information / df) - 1 + 2 / 9 / df) * np.sqrt(df), -np.inf) if Q["z"] == 1 else strength * score.sample_size - df / 2 - Q["z"] / 2 * np.sqrt(df)
+    pool = np.argsort(-strength, axis=1)[:, :min(size - 1, Q["pool"])]
+    done = set()
     k = min(Q["strong"], size - 1)
     strongest = np.argpartition(-strength, k, axis=1)[:, :k]
     near = [(p, v) for v, row in enumerate(strongest.tolist()) for p in row]
@@ -63,7 +69,24 @@ def refine(
             top = first_of_each(2 * children + (places[extras] < places[children]), table[rows, extras], Q["widen"])
             pairs = list(zip(extras[top].tolist(), children[top].tolist()))
             families.admit(pairs, 56)
-            families.admit([(b, a) for a, b in pairs], 24)
+            families.admit([(b, a) for a, b in pairs], Q["rev"])
+            if Q["tri"]:
+                families.admit([(x, p) for x, v in pairs for p in parents[v]], 24)
+            if Q["swap"]:
+                bases = [(v, without_parent(parents[v], p)) for v in changed for p in parents[v] if p not in constraints.required[v]]
+                if Q["pairs"]:
+                    bases += [(v, (p,)) for v in changed for p in pool[v, :Q["pairs"]].tolist() if constraints.required[v] == ()]
+                bases = [b for b in dict.fromkeys(bases) if b not in done and b[1]]
+                done.update(bases)
+                if bases:
+                    ch, ba = np.array([b[0] for b in bases]), padded([b[1] for b in bases])
+                    ex = np.sort(pool[ch], axis=1)
+                    ok = constraints.allowed[ex, ch[:, None]] & (constraints.states[ex] <= constraints.room(ch, ba)[:, None]) & ~(ex[:, :, None] == ba[:, None, :]).any(2) & ~(ex[:, :, None] == families.candidates[ch, None, :32]).any(2)
+                    o, j = np.nonzero(ok); ex = ex[o, j]
+                    val = score.extended(requests(ch, ba, ex, o)) - score.families(*zip(*bases))[o]
+                    top = first_of_each(o, val, Q["swap"]); top = top[val[top] > -Q["sslack"]]
+                    families.admit(zip(ex[top].tolist(), ch[o[top]].tolist()), 48)
+                    families.add([(bases[i][0], (*bases[i][1], x)) for i, x in zip(o[top].tolist(), ex[top].tolist())])
             families.admit([(v, p) for v in changed for p in parents[v]], 32)
             families.admit([pair for v in changed for pair in permutations(parents[v], 2)], 32)
             urgent = families.add([(v, without_parent(parents[v], p)) for v in changed for p in parents[v] if p not in constraints.required[v]])
@@ -72,6 +95,10 @@ def refine(
         if Q["beam2"]:
             families.extend(level[first_of_each(families.children[level], families.scores[level], Q["beam2"])])
         orders = [ancestors_first(parents, random.permutation(size).tolist())[0] for _ in range(Q["chains"])]
+        if Q["kick"] and not any(constraints.required):
+            for c in range(0, len(orders), 2):
+                pl = np.argsort(orders[c]) + (random.random(size) < Q["kick"]) * random.choice([-size, size], size)
+                orders[c] = np.argsort(pl).tolist()
         sweeps = int(Q["sweeps"] * effort)
         hots = [max(2.0, score.sample_size * Q["hot"][(round_ * Q["chains"] + c) % len(Q["hot"])]) for c in range(Q["chains"])]
         schedules = [np.append(h * (Q["cold"] / h) ** (np.arange(sweeps) / sweeps), [0.2, 0.05, 0.01, 1e-6]) for h in hots]
