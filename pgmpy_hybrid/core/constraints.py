@@ -40,11 +40,11 @@ class Constraints:
         """Is the family within the limits? One without parents always is."""
         return not parents or (len(parents) <= self.max_indegree and self.cells(child, parents) <= self.max_cells)
 
-    def room(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    def room(self, children: np.ndarray, parents: np.ndarray, max_cells: float = math.inf) -> np.ndarray:
         """The most states that one more parent may have, for parent sets padded with -1."""
         present = parents >= 0
         cells = np.where(present, self.states[parents], 1.0).prod(axis=1) * self.states[children]
-        return np.where(present.sum(axis=1) < self.max_indegree, self.max_cells / cells, 0)
+        return np.where(present.sum(axis=1) < self.max_indegree, min(max_cells, self.max_cells) / cells, 0)
 
     def is_open(self, a: int, b: int) -> bool:
         """Does prior knowledge leave the direction between a and b to the data?"""

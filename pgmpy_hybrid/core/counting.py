@@ -10,13 +10,13 @@ from itertools import chain
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..kernels.counts import DIRICHLET, INFORMATION, PSEUDO_STEPS, Measure, Requests, measure_tables, new_scratch
+from ..kernels.counts import DIRICHLET, INFORMATION, PSEUDO_STEPS, Measure, Priors, Requests, measure_tables, new_scratch
 from .table import Table
 from .workers import Workers
 
 _MAX_LOOKUP = 1 << 14
 _TASK_SECONDS = 0.02  # compiled code ignores Ctrl-C, so no call to it may be long
-_NO_PRIORS = (np.empty((0, 0), np.int64), np.empty((0, 0), np.int64), np.empty(0))
+_NO_PRIORS = Priors(np.empty((0, 0), np.int64), np.empty((0, 0), np.int64), 0)
 
 
 def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
@@ -34,14 +34,12 @@ def requests(children: np.ndarray, parents: np.ndarray, extras: np.ndarray, owne
     return Requests(*(np.ascontiguousarray(array, np.int64) for array in (children, parents, starts, extras)))
 
 
-def new_measure(
-    table: Table, kind: int, constant: float = 0.0, priors: tuple[np.ndarray, np.ndarray, np.ndarray] = _NO_PRIORS
-) -> Measure:
+def new_measure(table: Table, kind: int, constant: float = 0.0, priors: Priors = _NO_PRIORS) -> Measure:
     # The grid is as fine as it can be while the largest sum, about N ln N, stays exact.
     size = 2.0 ** math.frexp(table.sample_size)[1]
     grid = 1.5 * 2.0 ** math.frexp(4 * size * math.log(size + 1e6) + (1e7 if kind == DIRICHLET else 0))[1]
     length = int(min(size + 256, _MAX_LOOKUP)) if table.unit == 1 else 0
-    return Measure(kind, float(constant), grid, _lookup(kind == DIRICHLET, length, grid), *priors, False)
+    return Measure(kind, float(constant), grid, _lookup(kind == DIRICHLET, length, grid), priors, False)
 
 
 @lru_cache(maxsize=8)

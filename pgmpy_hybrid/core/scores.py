@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.counts import BDEU, DIRICHLET, PENALISED, PSEUDO_STEPS, Requests
+from ..kernels.counts import BDEU, DIRICHLET, PENALISED, Requests
 from .counting import measure_all, new_measure, padded, requests
-from .priors import arc_costs, default_priors
+from .priors import arc_costs, default_priors, uniform_priors
 from .table import Table
 from .workers import Workers
 
@@ -58,8 +58,7 @@ class CountedScore(Score):
             self._measure = new_measure(table, DIRICHLET, priors=default_priors(table))
             self._arc_costs[:-1] = arc_costs(table.states[:-1])
         elif name == "k2":
-            ones = np.full((1, len(table.totals)), PSEUDO_STEPS), table.states[None] * PSEUDO_STEPS, np.zeros(1)
-            self._measure = new_measure(table, DIRICHLET, priors=ones)
+            self._measure = new_measure(table, DIRICHLET, priors=uniform_priors(table))
         elif name == "bdeu":
             self._measure = new_measure(table, BDEU, BDEU_SAMPLE_SIZE)
         else:

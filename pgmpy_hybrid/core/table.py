@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kernels.counts import WORD_GROUP
 from .workers import Workers
 
 MAX_BITSET_STATES = 12  # past this, a pass over the codes is quicker than a bitset a state
@@ -56,6 +57,12 @@ class Table(NamedTuple):
     def frequencies(self) -> np.ndarray | None:
         return self.weights * self.unit if self.weights.size else None
 
+    @property
+    def owners(self) -> np.ndarray:
+        """The variable of each entry in `totals`."""
+        by_place = np.argsort(self.first_state)
+        return by_place.repeat(self.widths[by_place])
+
     def column(self, variable: int) -> np.ndarray:
         return self.codes[self.columns[variable]]
 
@@ -94,7 +101,7 @@ def build_table(
     first_state = np.cumsum(widths) - widths
     packed = _choose_bitsets(widths, rows, weighted=weights.size > 0)
     first_bit = np.where(packed, np.cumsum(widths * packed) - widths, -1)
-    bits = np.zeros((int(widths[packed].sum()), (rows + 63) // 64), np.uint64)
+    bits = np.zeros((int(widths[packed].sum()), -(-rows // (64 * WORD_GROUP)) * WORD_GROUP), np.uint64)
     row_counts = np.zeros(int(widths.sum()), np.int64)
     totals = np.zeros_like(row_counts) if weights.size else row_counts
     step = max(1, _CHUNK_CELLS // max(rows, 1))

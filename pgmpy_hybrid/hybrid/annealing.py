@@ -41,13 +41,14 @@ class Annealer:
         self._lists = Lists(starts, masks, scores, pairs.searchsorted(np.arange(size + 1) * size))
 
     def run(
-        self, orders: list[list[int]], schedules: list[np.ndarray], random: np.random.Generator, workers: Workers
+        self, order: list[int], schedules: list[np.ndarray], random: np.random.Generator, workers: Workers
     ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-        """Anneal each order through its temperatures, all equally many.
+        """Anneal the order once through each schedule of temperatures. The schedules are equally long.
 
         Return each run's family for every variable, then the families that moves weighed, and how often.
         """
-        chains, size = [self._chain(order) for order in orders], len(orders[0])
+        first, size = self._chain(order), len(order)
+        chains = [Chain(*(array.copy() for array in first)) for _ in schedules]
         step = max(1, _MOVES_A_CALL // size)
         for start in range(0, len(schedules[0]), step):
             parts = [schedule[start : start + step] for schedule in schedules]
@@ -69,7 +70,7 @@ class Annealer:
         fitting = np.flatnonzero(lists.masks & ~before[self._owners] == 0)
         chosen = fitting[fitting.searchsorted(lists.starts[:-1])].astype(np.uint64)
         visits, gaps, options = np.zeros(len(lists.masks), np.int64), np.empty(size), np.empty((size, 3), np.uint64)
-        return Chain(places, before, chosen, self._links.copy(), visits, gaps, options)
+        return Chain(places, before, chosen, self._links, visits, gaps, options)
 
 
 def adopt_better_regions(best: np.ndarray, parents: Parents, other: np.ndarray, families: Families, least: float) -> float:

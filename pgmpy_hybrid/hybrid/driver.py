@@ -15,6 +15,7 @@ from ..core.progress import Progress
 from ..core.scores import Score
 from ..core.workers import Workers
 from .exact import MAX_EXACT_VARIABLES, best_dag
+from .independence import ROWS_PER_CELL
 from .mdl_orientation import orient_by_mdl
 from .orient import PartialGraph, apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
 from .prune import IndependenceTest, Skeleton, complete_graph, prune
@@ -77,7 +78,7 @@ def search(
     with stage("prune"):
         skeleton = prune(adjacent, test, constraints, max_cond_vars, workers, progress)
     with stage("colliders"):
-        graph = PartialGraph(skeleton, constraints)
+        graph = PartialGraph(skeleton, constraints, score.sample_size / ROWS_PER_CELL)
         apply_knowledge(graph, skeleton)
         orient_colliders(graph, skeleton)
     changed = True

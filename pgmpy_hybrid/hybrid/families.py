@@ -13,6 +13,8 @@ from ..kernels.parent_sets import intern, mark_useful
 
 MAX_CANDIDATES = 64
 BITS = np.uint64(1) << np.arange(MAX_CANDIDATES, dtype=np.uint64)
+_ALL_OF = np.append(np.uint64(0), BITS.cumsum())
+_USELESS_LOSS = 5.0  # nats
 
 
 def first_of_each(groups: np.ndarray, priority: np.ndarray, count: int) -> np.ndarray:
@@ -34,7 +36,8 @@ class Families:
         self.count = 0
         self._keys = np.empty((2, 0), np.uint64)
         self.scores = np.empty(0)
-        self._tried = np.empty(0, np.int8)  # how many of its child's candidates each family has been extended by
+        self._tried = np.empty(0, np.uint64)  # the candidates that each family has been extended by
+        self._useless = np.empty(0, np.uint64)  # those that did a subset of it no good
         self._listed = np.empty(0, bool)  # not known to be beaten by a subset
         self._grow(256 * constraints.size)
 
@@ -73,27 +76,39 @@ class Families:
         self._listed[ids] = True
         return ids
 
-    def unfinished(self, ids: np.ndarray) -> np.ndarray:
-        """Which of these families have a candidate that they have not been extended by?"""
-        return self._tried[ids] < self.candidate_counts[self.children[ids]]
+    def untried(self, ids: np.ndarray, thorough: np.ndarray | bool = False) -> np.ndarray:
+        """The candidates that `extend` would add to each of these families, as bits."""
+        closed = self.masks[ids] | self._tried[ids] | np.where(thorough, np.uint64(0), self._useless[ids])
+        return _ALL_OF[self.candidate_counts[self.children[ids]]] & ~closed
 
-    def extend(self, ids: np.ndarray) -> np.ndarray:
-        """Score these families with each further candidate, and return the new ones that beat their base."""
+    def extend(self, ids: np.ndarray, thorough: np.ndarray | bool = False) -> np.ndarray:
+        """Score these families with each further candidate, and return the new ones that beat their base.
+
+        A candidate that did a subset no good seldom helps the larger set, and is only tried where `thorough`.
+        """
+        untried = self.untried(ids, thorough)
+        ids, untried = ids[untried > 0], untried[untried > 0]
+        self._tried[ids] |= untried
         children, masks, constraints = self.children[ids], self.masks[ids], self._constraints
-        width = self.candidate_counts[children].max(initial=0)
-        candidates = self.candidates[children, :width]
-        inside = masks[:, None] & BITS[:width] != 0
-        bases = np.where(inside, candidates, -1)
-        wanted = ~inside & (candidates >= 0) & (np.arange(width) >= self._tried[ids, None])
-        wanted &= constraints.states[candidates] <= constraints.room(children, bases)[:, None]
-        self._tried[ids] = self.candidate_counts[children]
-        owners, slots = np.nonzero(wanted)
-        new, fresh = self._intern(children[owners], masks[owners] | BITS[slots])
-        new, owners, slots = new[fresh], owners[fresh], slots[fresh]
-        self.scores[new] = self._score.extended(requests(children, bases, candidates[owners, slots], owners))
-        better = new[self.scores[new] > self.scores[ids[owners]] + self._score.tolerance]
+        bits = BITS[: self.candidate_counts[children].max(initial=0)]
+        candidates = self.candidates[children, : len(bits)]
+        bases = np.where(masks[:, None] & bits, candidates, -1)
+        fitting = constraints.states[candidates] <= constraints.room(children, bases)[:, None]
+        owners, slots = np.nonzero((untried[:, None] & bits > 0) & fitting)
+        larger, fresh = self._intern(children[owners], masks[owners] | bits[slots])
+        batch = requests(children, bases, candidates[owners, slots][fresh], owners[fresh])
+        self.scores[larger[fresh]] = self._score.extended(batch)
+        gains = self.scores[larger] - self.scores[ids][owners]
+        useless = self._useless[ids] & ~untried
+        np.add.at(useless, owners, bits[slots] * ((gains < -_USELESS_LOSS) & (masks[owners] > 0)))
+        self._useless[larger] |= useless[owners]
+        better = larger[fresh & (gains > self._score.tolerance)]
         self._listed[better] = True
         return better
+
+    def best_of(self, ids: np.ndarray, count: int) -> np.ndarray:
+        """The `count` highest-scoring of these families, for each child."""
+        return ids[first_of_each(self.children[ids], self.scores[ids], count)]
 
     def ranked(self) -> np.ndarray:
         """The families that beat all their known subsets, sorted by child and then best first."""
@@ -114,9 +129,9 @@ class Families:
     def _grow(self, least: int) -> None:
         capacity = 1 << least.bit_length()
         children, masks = self.children[: self.count], self.masks[: self.count]
-        self.scores, self._tried, self._listed = (
+        self.scores, self._tried, self._useless, self._listed = (
             np.concatenate([old, np.zeros(capacity - len(old), old.dtype)])
-            for old in (self.scores, self._tried, self._listed)
+            for old in (self.scores, self._tried, self._useless, self._listed)
         )
         self._slots = np.full(2 * capacity, -1, np.int32)
         self._keys, self.count = np.empty((2, capacity), np.uint64), 0

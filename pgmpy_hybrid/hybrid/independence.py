@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import chdtri
@@ -13,6 +14,8 @@ from ..core.workers import Workers
 from .prune import Verdicts
 
 ROWS_PER_CELL = 5  # with fewer, chi-square no longer describes G
+_LEAST_FILL = 0.5  # a table that is too sparse even with only this share of its cells in use is not counted
+_SYNERGY = 1.5  # several variables can say more together than the sum of what each says
 
 
 @dataclass(frozen=True)
@@ -26,24 +29,45 @@ class InformationTest:
     workers: Workers
 
     def marginal(self) -> tuple[np.ndarray, np.ndarray]:
-        table = self.table
-        by_place = np.argsort(table.first_state)
-        seen = np.empty_like(by_place)
-        seen[by_place] = np.add.reduceat(table.totals > 0, table.first_state[by_place])
-        sizes, kinds = np.unique(seen[:-1], return_inverse=True)
-        limits = self._limits(np.outer(sizes - 1, sizes - 1), np.outer(sizes, sizes))
-        return self.information < limits[kinds][:, kinds], np.isnan(limits)[kinds][:, kinds]
+        sizes, kinds = np.unique(self._seen_states[:-1], return_inverse=True)
+        limits = self._limits(np.outer(sizes - 1, sizes - 1))
+        sparse = self._too_sparse(np.outer(sizes, sizes))
+        return self.information < np.where(sparse, -1, limits)[kinds][:, kinds], sparse[kinds][:, kinds]
 
     def conditional(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Verdicts:
-        found = dependence(self.table, x, y, given, self.workers)
-        information = found.information
-        return Verdicts(information < self._limits(found.freedom, found.area), information, found.freedom)
+        verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x)))
+        run = np.flatnonzero(self._could_separate(x, y, given))
+        found = dependence(self.table, x[run], y[run], given[run], self.workers)
+        verdicts.information[run], verdicts.freedom[run] = found.information, found.freedom
+        verdicts.independent[run] = (found.information < self._limits(found.freedom)) & ~self._too_sparse(found.area)
+        return verdicts
 
-    def _limits(self, freedom: np.ndarray, area: np.ndarray) -> np.ndarray:
-        """The information below which a table shows independence; NaN where it is too sparse to test."""
+    def _could_separate(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """Rule tests out without counting, by I(X;Y|Z) >= I(X;Y) - min(I(X;Z), I(Y;Z)) and by their size."""
+        states, present = self._seen_states, given >= 0
+        strata = states[given].prod(axis=1)
+        explained = np.minimum(*((self.information[end[:, None], given] * present).sum(axis=1) for end in (x, y)))
+        explained[present.sum(axis=1) > 1] *= _SYNERGY
+        limits = self._limits(strata * (states[x] - 1) * (states[y] - 1))
+        hopeless = self._too_sparse(strata * states[x] * states[y] * _LEAST_FILL)
+        return (self.information[x, y] - explained < limits) & ~hopeless
+
+    @cached_property
+    def _seen_states(self) -> np.ndarray:
+        return np.bincount(self.table.owners, self.table.totals > 0)
+
+    def _limits(self, freedom: np.ndarray) -> np.ndarray:
+        """The information below which a table shows independence."""
         if self.threshold is not None:
             return np.full(freedom.shape, self.threshold)
         distinct = np.unique(freedom)
-        critical = chdtri(np.maximum(distinct, 1), self.significance_level)[distinct.searchsorted(freedom)]
-        rows = self.table.sample_size
-        return np.where(rows >= ROWS_PER_CELL * area, critical / (2 * rows), np.nan)
+        critical = np.array([_critical_value(value, self.significance_level) for value in distinct.tolist()])
+        return critical[distinct.searchsorted(freedom)] / (2 * self.table.sample_size)
+
+    def _too_sparse(self, cells: np.ndarray) -> np.ndarray:
+        return (ROWS_PER_CELL * cells > self.table.sample_size) & (self.threshold is None)
+
+
+@lru_cache(maxsize=1 << 14)
+def _critical_value(freedom: float, significance_level: float) -> float:
+    return float(chdtri(max(freedom, 1), significance_level))

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from itertools import combinations
 
 from ..core.constraints import Constraints
-from ..core.dag import GrowingDag, arcs, with_parent
+from ..core.dag import GrowingDag, arcs
 from .prune import Skeleton
 
 
 class PartialGraph:
     """A skeleton on its way to a DAG. Its arcs are always acyclic and within the constraints."""
 
-    def __init__(self, skeleton: Skeleton, constraints: Constraints) -> None:
+    def __init__(self, skeleton: Skeleton, constraints: Constraints, testable_cells: float = math.inf) -> None:
         self.constraints = constraints
+        # A dense skeleton is full of false colliders, so tests build no larger family than they could test.
+        self._testable_cells = testable_cells
         self.dag = GrowingDag([()] * constraints.size)
         self.neighbours: list[set[int]] = [set() for _ in range(constraints.size)]
         for a, b in zip(*(ends.tolist() for ends in skeleton.edges()), strict=True):
@@ -26,11 +29,12 @@ class PartialGraph:
         return [(a, b) for a, near in enumerate(self.undirected) for b in sorted(near) if a < b]
 
     def can_direct(self, parent: int, child: int) -> bool:
-        return (
-            child in self.undirected[parent]
-            and not self.dag.leads_to(child, parent)
-            and self.constraints.fits(child, with_parent(self.dag.parents[child], parent))
-        )
+        if child not in self.undirected[parent] or self.dag.leads_to(child, parent):
+            return False
+        family = child, (*self.dag.parents[child], parent)
+        if parent in self.constraints.required[child]:
+            return True
+        return self.constraints.fits(*family) and self.constraints.cells(*family) <= self._testable_cells
 
     def direct(self, parent: int, child: int, cause: str) -> bool:
         """Direct an open edge if that is possible, and say whether it was."""

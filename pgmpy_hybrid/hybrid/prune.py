@@ -24,7 +24,7 @@ from ..kernels.matrices import rank_neighbours
 
 # A separator must say much about both ends, so small sets are drawn from the neighbours that say most.
 SINGLE_WAVES = (1, 4, 16)
-PAIRED_NEIGHBOURS = 8
+PAIRED_NEIGHBOURS = 6
 _BATCH_EDGES = 1 << 14
 
 

@@ -17,7 +17,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64, uint32, uint64
 from numba.extending import intrinsic
 
 from .jit import helper, kernel
@@ -26,8 +26,11 @@ if TYPE_CHECKING:
     from ..core.table import Table
 
 BLOCK = 256  # words of 64 rows counted at a time, so that the bitsets stay in cache
+WORD_GROUP = 16  # bitsets are padded to whole groups, which the vector loops take with no remainder
 MAX_MASKS = 128  # a bitset is kept only for a cell with this share of a block, or more
 PSEUDO_STEPS = 32  # pseudo-counts are multiples of 1/32, so one look-up table of log-gamma serves them all
+SMALL_COUNTS = 32
+CENTRE_PRECISION = 2.5
 INFORMATION, PENALISED, DIRICHLET, BDEU = range(4)
 # The lists of non-zero counts that a table is reduced to. A stratum is one joint value of the base's parents.
 CELLS, BY_EXTRA, BY_CHILD, STRATA = range(4)
@@ -42,6 +45,14 @@ class Requests(NamedTuple):
     extras: np.ndarray
 
 
+class Priors(NamedTuple):
+    """Dirichlet priors, in steps of 1 / PSEUDO_STEPS."""
+
+    steps: np.ndarray  # [prior, state]
+    row_steps: np.ndarray  # [prior, variable]: the sum over its states
+    flat: int  # the priors after this many are centred on the child's distribution
+
+
 class Measure(NamedTuple):
     """What to compute from each table."""
 
@@ -49,9 +60,7 @@ class Measure(NamedTuple):
     constant: float  # PENALISED: nats a parameter. BDEU: the equivalent sample size
     grid: float  # adding and subtracting this rounds a term
     lookup: np.ndarray  # n ln n or, for DIRICHLET, log-gamma in steps of 1 / PSEUDO_STEPS
-    pseudo: np.ndarray  # DIRICHLET: [prior, state], in steps
-    pseudo_sums: np.ndarray  # DIRICHLET: [prior, variable]
-    log_weights: np.ndarray  # DIRICHLET: [prior]
+    priors: Priors
     ignore_extra: bool  # score the base alone, on the rows that hold the extra
 
 
@@ -65,32 +74,34 @@ class Scratch(NamedTuple):
     mask_sizes: np.ndarray
     rest: np.ndarray
     listed: np.ndarray
-    listed_weights: np.ndarray
     order: np.ndarray
     breaks: np.ndarray
     tally: np.ndarray
     seen: np.ndarray
     lists: np.ndarray
     list_states: np.ndarray
+    repeats: np.ndarray
+    places: np.ndarray
 
 
 def new_scratch(rows: int, max_width: int) -> Scratch:
     """Pages that a run never touches cost no memory."""
     return Scratch(
-        counts=np.empty(min(max(4 * rows, 1 << 12), 1 << 20), np.int64),
+        counts=np.empty(min(max(3 * rows, 1 << 12), 1 << 20), np.int64),
         base=np.empty(1 << 15, np.int64),
-        masks=np.empty((2 * MAX_MASKS + 2, min(BLOCK, (rows + 63) // 64)), np.uint64),
+        masks=np.empty((2 * MAX_MASKS + 2, min(BLOCK, rows // 64 + WORD_GROUP)), np.uint64),
         mask_cells=np.empty(2 * MAX_MASKS + 2, np.int64),
         mask_sizes=np.empty(2 * MAX_MASKS + 2, np.int64),
         rest=np.empty(BLOCK, np.uint64),
-        listed=np.empty((2, min(64 * BLOCK, rows)), np.uint32),
-        listed_weights=np.empty(min(64 * BLOCK, rows), np.int64),
+        listed=np.empty((3, min(64 * BLOCK, rows)), np.uint32),
         order=np.empty((2, rows), np.uint32),
         breaks=np.empty(rows + 1, np.uint8),
         tally=np.zeros((3, max_width + 1), np.int64),
         seen=np.empty((2, max_width + 1), np.uint32),
         lists=np.empty((4, rows + 1), np.int64),
         list_states=np.empty((4, rows + 1), np.uint16),
+        repeats=np.empty((2, rows + 1), np.uint32),
+        places=np.zeros(max_width * SMALL_COUNTS, np.uint32),
     )
 
 
@@ -113,6 +124,9 @@ def _split_into_masks(table: Table, scratch: Scratch, depth: int, start: int, wo
         variable = scratch.base[level]
         width = table.widths[variable]
         new_low = new_high = MAX_MASKS + 1 - low
+        needed = least  # a cell that later splits will shatter is not worth splitting
+        for later in range(level + 1, depth):
+            needed += needed * (table.widths[scratch.base[later]] - 1) // 3
         for m in range(low, high):
             mask = masks[m]
             for state in range(width):
@@ -122,7 +136,7 @@ def _split_into_masks(table: Table, scratch: Scratch, depth: int, start: int, wo
                     part[w] = both
                     size += _popcount(both)
                 cells[new_high], sizes[new_high] = cells[m] * width + state, size
-                new_high += size >= least
+                new_high += size >= needed
         low, high = new_low, new_high
     for m in range(low, high):
         mask = masks[m]
@@ -132,24 +146,34 @@ def _split_into_masks(table: Table, scratch: Scratch, depth: int, start: int, wo
 
 
 @helper
-def _list_rest(table: Table, scratch: Scratch, depth: int, start: int, words: int) -> int:
-    """List the rows of `rest` with their base cells and weights; return how many there are."""
-    rows, cells, count = scratch.listed[0], scratch.listed[1], uint64(0)
-    for w in range(words):
-        word = scratch.rest[w]
-        while word:
-            below = word - uint64(1)
-            rows[count] = 64 * (start + w) + _popcount(~word & below)
-            count += uint64(1)
-            word &= below
-    for i in range(count):
-        cells[i] = 0
-        scratch.listed_weights[i] = table.weights[rows[i]] if table.weights.size else 1
+def _list_rest(table: Table, scratch: Scratch, depth: int, start: int, words: int, count: int) -> None:
+    """List the `count` rows of `rest`, from the block's start, with their base cells."""
+    rows, cells, first, place = scratch.listed[0], scratch.listed[1], 64 * start, uint64(0)
+    span = min(64 * words, table.codes.shape[1] - first)
+    if count < span:
+        for w in range(words):
+            word = scratch.rest[w]
+            while word:
+                below = word - uint64(1)
+                rows[place] = 64 * w + _popcount(~word & below)
+                place += uint64(1)
+                word &= below
+    # Vector code finds the cells of all rows sooner than scalar code finds those of many.
+    many = 6 * count > span
+    found = scratch.listed[2] if many and count < span else cells
+    for i in range(span if many else count):
+        found[i] = 0
     for level in range(depth):
-        codes, width = table.codes[table.columns[scratch.base[level]]], table.widths[scratch.base[level]]
+        codes, width = table.codes[table.columns[scratch.base[level]], first:], uint32(table.widths[scratch.base[level]])
+        if many:
+            for i in range(span):
+                found[i] = found[i] * width + codes[i]
+        else:
+            for i in range(count):
+                found[i] = found[i] * width + codes[rows[i]]
+    if many and count < span:
         for i in range(count):
-            cells[i] = cells[i] * width + codes[rows[i]]
-    return int64(count)
+            cells[i] = found[rows[i]]
 
 
 @helper
@@ -164,23 +188,37 @@ def _count_dense(table: Table, scratch: Scratch, depth: int, base_cells: int, ex
     for i in range(base_cells * (passes + extras.size)):
         counts[i] = 0
     # A bitset pays off where its words cost less than its rows would.
-    rows_a_word = max(64 / MAX_MASKS, (passes + 6) / (2.5 * extras.size + 6 + depth)) if has_bits else 65.0
+    rows_a_word = max(64 / MAX_MASKS, (passes + 5) / (3 * extras.size + 5)) if has_bits else 65.0
     largest = -1  # this cell is not counted: it is what the others leave of each extra's totals
     for start in range(0, bits.shape[1], BLOCK):
         words = min(BLOCK, bits.shape[1] - start)
         low, high = _split_into_masks(table, scratch, depth, start, words, int(rows_a_word * words) + 1)
-        listed = _list_rest(table, scratch, depth, start, words)
+        span = listed = min(64 * words, table.codes.shape[1] - 64 * start)
+        for m in range(low, high):
+            listed -= scratch.mask_sizes[m]
+        _list_rest(table, scratch, depth, start, words, listed)
         if start == 0:
             most = 0
             for m in range(low, high):
                 if scratch.mask_sizes[m] > most:
                     largest, most = scratch.mask_cells[m], scratch.mask_sizes[m]
-        rows, cells, weights, offset = scratch.listed[0], scratch.listed[1], scratch.listed_weights, 0
+        rows, cells, places = scratch.listed[0], scratch.listed[1], scratch.listed[2]
+        weights, offset = table.weights[64 * start :], 0
         for extra in extras:
-            width, codes, out = table.widths[extra], table.codes[table.columns[extra]], counts[offset:]
+            width, codes, out = table.widths[extra], table.codes[table.columns[extra], 64 * start :], counts[offset:]
             offset += base_cells * width
-            for i in range(listed):
-                out[uint64(cells[i] * width + codes[rows[i]])] += weights[i]
+            if listed == span:
+                for i in range(span):  # apart from the additions, this loop is vectorised
+                    places[i] = cells[i] * uint32(width) + codes[i]
+                if weights.size:  # weighted tables have no bitsets, so every row is listed
+                    for i in range(span):
+                        out[places[i]] += weights[i]
+                else:
+                    for i in range(span):
+                        out[places[i]] += 1
+            else:
+                for i in range(listed):
+                    out[uint64(cells[i] * width + codes[rows[i]])] += 1
             for m in range(low, high):
                 if scratch.mask_cells[m] != largest:
                     mask, left, first = scratch.masks[m], scratch.mask_sizes[m], scratch.mask_cells[m] * width
@@ -211,16 +249,18 @@ def _list_dense(table: Table, scratch: Scratch, counts: np.ndarray, child: int, 
     for start in range(0, counts.size, table.widths[child] * width):
         total, rows_before, columns_before = 0, rows, columns
         for state in range(table.states[child]):
-            row_total = 0
+            row, row_total = counts[start + state * width :], 0
             for x in range(extra_states):
-                count = counts[uint64(start + state * width + x)]
-                lists[CELLS, cells], states[CELLS, cells] = count, state
-                cells += uint64(count > 0)
-                by_extra[x] += count
-                row_total += count
-            lists[BY_CHILD, rows], states[BY_CHILD, rows] = row_total, state
-            rows += uint64(row_total > 0)
-            total += row_total
+                row_total += row[x]
+            if row_total:
+                for x in range(extra_states):
+                    count = row[x]
+                    lists[CELLS, cells], states[CELLS, cells] = count, state
+                    cells += uint64(count > 0)
+                    by_extra[x] += count
+                lists[BY_CHILD, rows], states[BY_CHILD, rows] = row_total, state
+                rows += one
+                total += row_total
         if total:
             for x in range(extra_states):
                 lists[BY_EXTRA, columns] = by_extra[x]
@@ -311,27 +351,49 @@ def _log_rising(count: float, pseudo: float, grid: float) -> float:
 
 
 @helper
-def _dirichlet(table: Table, measure: Measure, cells: np.ndarray, states: np.ndarray, rows: np.ndarray, child: int) -> float:
-    """The log marginal likelihood, averaged over the priors."""
-    lookup, top, scaled = measure.lookup, -math.inf, 0.0
-    for prior in range(measure.log_weights.size):
-        pseudo, row_pseudo = measure.pseudo[prior, table.first_state[child] :], measure.pseudo_sums[prior, child]
-        limit, total = (lookup.size - row_pseudo) // PSEUDO_STEPS, 0.0
-        for i in range(cells.size):
-            steps = pseudo[states[i]]
-            if cells[i] < limit:
-                total += lookup[uint64(cells[i] * PSEUDO_STEPS + steps)] - lookup[uint64(steps)]
-            else:
-                total += _log_rising(cells[i] * table.unit, steps / PSEUDO_STEPS, measure.grid)
-        for i in range(rows.size):
-            if rows[i] < limit:
-                total -= lookup[uint64(rows[i] * PSEUDO_STEPS + row_pseudo)] - lookup[uint64(row_pseudo)]
-            else:
-                total -= _log_rising(rows[i] * table.unit, row_pseudo / PSEUDO_STEPS, measure.grid)
-        total += measure.log_weights[prior]
+def _merge_repeats(scratch: Scratch, which: int, length: int, by_state: int) -> int:
+    """Shorten a list by giving equal small counts one entry and their number in `repeats`. Sparse tables have many."""
+    counts, states, places, kept = scratch.lists[which], scratch.list_states[which], scratch.places, uint64(0)
+    repeats = scratch.repeats[which % 2]
+    for i in range(length):
+        count, state = counts[i], states[i] * by_state
+        key = uint64(state * SMALL_COUNTS + min(count, SMALL_COUNTS) % SMALL_COUNTS)
+        place = places[key]
+        if place < kept and counts[place] == count and states[place] == state:
+            repeats[place] += 1
+        else:
+            places[key], counts[kept], states[kept], repeats[kept] = kept, count, state, 1
+            kept += uint64(1)
+    return int64(kept)
+
+
+@helper
+def _dirichlet(table: Table, measure: Measure, scratch: Scratch, which: int, cells: int, rows: int, child: int) -> float:
+    """The log marginal likelihood, averaged over the priors, from the lists `which` and `which + 1`."""
+    priors, lookup, states, top, scaled = measure.priors, measure.lookup, table.states[child], -math.inf, 0.0
+    lengths = _merge_repeats(scratch, which, cells, int64(1)), _merge_repeats(scratch, which + 1, rows, int64(0))
+    for prior in range(len(priors.steps)):
+        row_steps, total = priors.row_steps[prior, child], 0.0
+        limit = (lookup.size - row_steps) // PSEUDO_STEPS
+        for side in range(2):
+            counts, kinds, repeats = scratch.lists[which + side], scratch.list_states[which + side], scratch.repeats[side]
+            pseudo = priors.row_steps[prior, child:] if side else priors.steps[prior, table.first_state[child] :]
+            part = 0.0
+            for i in range(lengths[side]):
+                steps = pseudo[kinds[i]]
+                if counts[i] < limit:
+                    term = lookup[uint64(counts[i] * PSEUDO_STEPS + steps)] - lookup[uint64(steps)]
+                else:
+                    term = _log_rising(counts[i] * table.unit, steps / PSEUDO_STEPS, measure.grid)
+                part += term * repeats[i]
+            total += -part if side else part
+        if prior >= priors.flat:
+            # A centre comes from the data, so it is paid for, as precisely as this many rows pin it down.
+            evidence = min(rows * (row_steps / PSEUDO_STEPS + 1), table.totals[-1] * table.unit)
+            total -= (states - 1) / 2 * math.log(1 + CENTRE_PRECISION * evidence / states)
         share = math.exp(-abs(total - top))
         top, scaled = (total, scaled * share + 1.0) if total > top else (top, scaled + share)
-    return top + math.log(scaled)
+    return top + math.log(scaled / len(priors.steps))
 
 
 @kernel
@@ -381,7 +443,7 @@ def measure_tables(
             joint, margin = lists[inner, : lengths[inner]], lists[outer, : lengths[outer]]
             table_rows = configurations * (1 if measure.ignore_extra else table.states[extra])
             if measure.kind == DIRICHLET:
-                value = _dirichlet(table, measure, joint, scratch.list_states[inner], margin, child)
+                value = _dirichlet(table, measure, scratch, inner, joint.size, margin.size, child)
             elif measure.kind == BDEU:
                 value = 0.0
                 for count in joint:
