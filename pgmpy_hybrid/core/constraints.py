@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .dag import Parents
+from .dag import GrowingDag, Parents
 
 MAX_PARENTS = 40
 
@@ -45,6 +45,18 @@ class Constraints:
         present = parents >= 0
         cells = np.where(present, self.states[parents], 1.0).prod(axis=1) * self.states[children]
         return np.where(present.sum(axis=1) < self.max_indegree, min(max_cells, self.max_cells) / cells, 0)
+
+    def permits(self, dag: GrowingDag, parent: int, child: int) -> bool:
+        """May this arc be added?"""
+        legal = self.allowed[parent, child] and not dag.leads_to(child, parent)
+        return bool(legal) and self.fits(child, (*dag.parents[child], parent))
+
+    def reordered(self, order: Sequence[int]) -> Constraints:
+        """The constraints whose variable i is this one's `order[i]`."""
+        places = np.argsort(order).tolist()
+        required = [tuple(sorted(places[p] for p in self.required[v])) for v in order]
+        allowed = self.allowed.take(order, axis=0).take(order, axis=1)
+        return replace(self, allowed=allowed, required=required, states=self.states.take(order))
 
     def is_open(self, a: int, b: int) -> bool:
         """Does prior knowledge leave the direction between a and b to the data?"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from .mdl_orientation import orient_by_mdl
 from .orient import PartialGraph, apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
 from .prune import IndependenceTest, Skeleton, complete_graph, prune
 from .refine import refine
-from .repair import ArcGains, add_missing_arcs, delete_redundant_arcs
+from .repair import ArcGains, add_missing_arcs, delete_redundant_arcs, repair
 
 STAGES = (
     "complete graph",
@@ -35,6 +35,10 @@ STAGES = (
 )
 _BAR_SHARES = {"prune": 0.15, "MDL orientation": 0.05, "missing edges": 0.1, "refine": 1.0}
 _ORIENTATION_EFFORT = 0.25
+# Chosen by measurement on many networks; see docs/method.md.
+SIGNIFICANCE_LEVEL = 0.01
+MAX_COND_VARS = 3
+MAX_TABLE_CELLS = 1_000_000
 
 
 @dataclass
@@ -45,7 +49,7 @@ class Run:
     parents: Parents
     directed_by: dict[tuple[int, int], str]  # the arcs that were fixed before stage 6, and by what
     history: list[tuple[str, Parents]]  # the graph after each step from stage 6 on
-    seconds: dict[str, float] = field(default_factory=dict)
+    seconds: dict[str, float]
 
 
 def search(
@@ -95,20 +99,21 @@ def search(
         before = parents
         with stage("redundant edges"):
             parents = delete_redundant_arcs(parents, gains)
-            history.append(("redundant edges", parents))
+        history.append(("redundant edges", parents))
         with stage("missing edges"):
             parents = add_missing_arcs(parents, gains)
-            history.append(("missing edges", parents))
+        history.append(("missing edges", parents))
+    starts = [parents]
+    if start is not None:
+        starts = sorted([parents, repair(start, gains)], key=score.total, reverse=True)
+        history.append(("start_dag", starts[0]))
     if effort > 0:
         with stage("refine"):
             if constraints.size <= MAX_EXACT_VARIABLES:
-                parents = best_dag(score, constraints)
+                starts.insert(0, max(starts[0], best_dag(score, constraints), key=score.total))
             else:
-                starts = [parents] if start is None else sorted([parents, start], key=score.total, reverse=True)
-                parents = refine(starts, test.information, gains, effort, random, workers, progress)
-                before = None
-                while parents != before:
-                    before = parents
-                    parents = add_missing_arcs(delete_redundant_arcs(parents, gains), gains)
-            history.append(("refine", parents))
-    return Run(skeleton, parents, graph.directed_by, history, seconds)
+                # A longer search goes on from the default one, so it is never worse.
+                for level in sorted({min(effort, 1), effort}):
+                    starts.insert(0, repair(refine(starts, test.information, gains, level, random, workers, progress), gains))
+        history.append(("refine", starts[0]))
+    return Run(skeleton, starts[0], graph.directed_by, history, seconds)

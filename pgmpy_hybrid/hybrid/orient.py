@@ -29,12 +29,10 @@ class PartialGraph:
         return [(a, b) for a, near in enumerate(self.undirected) for b in sorted(near) if a < b]
 
     def can_direct(self, parent: int, child: int) -> bool:
-        if child not in self.undirected[parent] or self.dag.leads_to(child, parent):
+        if child not in self.undirected[parent] or not self.constraints.permits(self.dag, parent, child):
             return False
-        family = child, (*self.dag.parents[child], parent)
-        if parent in self.constraints.required[child]:
-            return True
-        return self.constraints.fits(*family) and self.constraints.cells(*family) <= self._testable_cells
+        cells = self.constraints.cells(child, (*self.dag.parents[child], parent))
+        return cells <= self._testable_cells or not self.constraints.is_open(parent, child)
 
     def direct(self, parent: int, child: int, cause: str) -> bool:
         """Direct an open edge if that is possible, and say whether it was."""

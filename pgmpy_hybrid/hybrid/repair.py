@@ -81,3 +81,10 @@ def delete_redundant_arcs(parents: Parents, gains: ArcGains) -> Parents:
         if fewer == parents:
             return parents
         parents = fewer
+
+
+def repair(parents: Parents, gains: ArcGains) -> Parents:
+    """Stages 8 and 7 in turn, until neither changes anything."""
+    while (better := add_missing_arcs(delete_redundant_arcs(parents, gains), gains)) != parents:
+        parents = better
+    return parents

@@ -1,0 +1,183 @@
+"""The estimators in the style of scikit-learn and `pgmpy.causal_discovery`. They run the same code as the others."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import Any, TypeVar
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from pgmpy.base import DAG, PDAG
+from pgmpy.metrics import get_metrics
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from . import estimators
+from .arguments import RandomState, choice
+from .data.frames import as_frame
+from .estimators.base import EncodedEstimator
+from .estimators.chow_liu import EdgeWeightsFunction
+from .estimators.explanation import Explanation, Summary
+from .hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS, SIGNIFICANCE_LEVEL
+
+__all__ = ["ChowLiuTree", "HybridSearch"]
+
+Self = TypeVar("Self", bound="_Discovery")
+
+
+def named_frame(X: Any) -> pd.DataFrame:
+    """X as a DataFrame. An array's columns are named x0, x1, ..., as pgmpy names them."""
+    if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas"):
+        return as_frame(X)
+    array = X if np.ma.isMaskedArray(X) else check_array(X, dtype=None, ensure_all_finite=False)
+    return as_frame(array).add_prefix("x")
+
+
+class _Discovery(BaseEstimator, ABC):
+    """After `fit`: `causal_graph_`, `adjacency_matrix_`, `n_features_in_` and `feature_names_in_`."""
+
+    @abstractmethod
+    def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
+        """The estimator that ran, its DAG, and the graph to show."""
+
+    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the graph of X's columns. `y` is ignored."""
+        self._estimator, self._dag, self.causal_graph_ = self._learn(named_frame(X), sample_weight)
+        labels = pd.Index(self._estimator.variables, tupleize_cols=False)
+        adjacency = nx.to_numpy_array(self.causal_graph_, dtype=int)
+        self.adjacency_matrix_ = pd.DataFrame(adjacency, index=labels, columns=labels, copy=False)
+        self.n_features_in_, self.feature_names_in_ = len(labels), labels.to_numpy(dtype=object)
+        return self
+
+    def score(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, true_graph: Any = None, metric: Any = None
+    ) -> Any:
+        """The mean log-likelihood of X's rows in nats, under the graph fitted to the training rows.
+
+        With `true_graph`, or with X and a `metric`, it is the value of that pgmpy metric: an instance or a name. The
+        default for `true_graph` is SHD.
+        """
+        check_is_fitted(self, "causal_graph_")
+        if (X is None) == (true_graph is None):
+            raise ValueError("score takes either X or true_graph; pass one of them.")
+        if X is None:
+            judge = _metric("SHD" if metric is None else metric, requires_true_graph=True)
+            return judge.evaluate(true_causal_graph=true_graph, est_causal_graph=self.causal_graph_)
+        frame = named_frame(X)
+        if not hasattr(X, "columns"):
+            if frame.shape[1] != self.n_features_in_:
+                raise ValueError(
+                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            frame.columns = self.adjacency_matrix_.columns
+        if metric is not None:
+            return _metric(metric, requires_data=True).evaluate(frame, self.causal_graph_)
+        return self._estimator._mean_log_likelihood(self._dag, frame, sample_weight)
+
+    def _options(self, *shared: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The parameters that the other style's constructor takes, and those that its `estimate` takes."""
+        options = self.get_params(deep=False)
+        return {name: options.pop(name) for name in ("state_names", "n_jobs", *shared)}, options
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.string = tags.input_tags.allow_nan = True
+        return tags
+
+
+def _metric(metric: Any, **tags: bool) -> Any:
+    if hasattr(metric, "evaluate"):
+        return metric
+    known = {found.get_class_tag("name").lower(): found for found in get_metrics(**tags)}
+    return known[choice("metric", metric, sorted(known), ", or a pgmpy metric object")]()
+
+
+class ChowLiuTree(_Discovery):
+    """`pgmpy_hybrid.ChowLiuTree`, with all its options in the constructor."""
+
+    def __init__(
+        self,
+        estimator_type: str = "chow-liu",
+        *,
+        class_node: Hashable | None = None,
+        root_node: Hashable | None = None,
+        edge_weights_fn: str | EdgeWeightsFunction = "mutual_info",
+        expert_knowledge: Any = None,
+        state_names: dict[Any, Any] | None = None,
+        random_state: RandomState = None,
+        n_jobs: int | None = -1,
+        show_progress: bool = True,
+    ) -> None:
+        self.estimator_type = estimator_type
+        self.class_node = class_node
+        self.root_node = root_node
+        self.edge_weights_fn = edge_weights_fn
+        self.expert_knowledge = expert_knowledge
+        self.state_names = state_names
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.show_progress = show_progress
+
+    def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG]:
+        setup, options = self._options("root_node")
+        tree = estimators.ChowLiuTree(frame, sample_weight=sample_weight, **setup)
+        dag = tree.estimate(**options)
+        return tree, dag, dag
+
+
+class HybridSearch(_Discovery):
+    """`pgmpy_hybrid.HybridSearch`, with all its options in the constructor."""
+
+    _estimator: estimators.HybridSearch
+
+    def __init__(
+        self,
+        scoring_method: Any = "map-mdl",
+        *,
+        expert_knowledge: Any = None,
+        start_dag: nx.DiGraph | None = None,
+        max_indegree: int | None = None,
+        significance_level: float = SIGNIFICANCE_LEVEL,
+        mi_threshold: float | None = None,
+        max_cond_vars: int = MAX_COND_VARS,
+        max_table_cells: int = MAX_TABLE_CELLS,
+        effort: float = 1,
+        random_state: RandomState = 0,
+        return_type: str = "dag",
+        state_names: dict[Any, Any] | None = None,
+        n_jobs: int | None = -1,
+        show_progress: bool = True,
+    ) -> None:
+        self.scoring_method = scoring_method
+        self.expert_knowledge = expert_knowledge
+        self.start_dag = start_dag
+        self.max_indegree = max_indegree
+        self.significance_level = significance_level
+        self.mi_threshold = mi_threshold
+        self.max_cond_vars = max_cond_vars
+        self.max_table_cells = max_table_cells
+        self.effort = effort
+        self.random_state = random_state
+        self.return_type = return_type
+        self.state_names = state_names
+        self.n_jobs = n_jobs
+        self.show_progress = show_progress
+
+    def explain(self, u: Hashable, v: Hashable) -> Explanation:
+        """Why the fitted graph does or does not join u and v."""
+        check_is_fitted(self, "causal_graph_")
+        return self._estimator.explain(u, v)
+
+    def summary(self) -> Summary:
+        """The edges, description length and time of each stage."""
+        check_is_fitted(self, "causal_graph_")
+        return self._estimator.summary()
+
+    def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
+        setup, options = self._options()
+        search = estimators.HybridSearch(frame, sample_weight=sample_weight, **setup)
+        graph = search.estimate(**options)
+        return search, search._last_run().dag(), graph

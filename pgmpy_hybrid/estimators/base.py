@@ -1,0 +1,56 @@
+"""What both estimators share."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from pgmpy.base import DAG
+
+from ..arguments import thread_count
+from ..core.workers import Workers
+from ..data.dataset import Dataset
+from ..parameters import mean_log_likelihood
+
+with warnings.catch_warnings():
+    # pgmpy warns on import about a module of its own that we do not use.
+    warnings.filterwarnings("ignore", ".*StructureScore.* is deprecated", FutureWarning)
+    from pgmpy.estimators import StructureEstimator
+
+
+class EncodedEstimator(StructureEstimator):
+    """Encodes the data once. pgmpy's constructor is not called: it takes longer than a whole tree does."""
+
+    independencies = None
+
+    def __init__(self, data: Any, state_names: Any, sample_weight: Any, n_jobs: int | None) -> None:
+        self.n_jobs = n_jobs
+        with self._workers() as workers:
+            self._dataset = Dataset(data, workers, state_names, sample_weight)
+        self.variables = list(self._dataset.labels)
+
+    @cached_property
+    def data(self) -> pd.DataFrame:
+        return self._dataset.frame.copy()
+
+    @cached_property
+    def state_names(self) -> dict[Hashable, list[Hashable]]:
+        return {label: list(states) for label, states in zip(self._dataset.labels, self._dataset.states, strict=True)}
+
+    @cached_property
+    def dtypes(self) -> dict[Hashable, str]:
+        """pgmpy's letter for each column: N for numbers, O for ordered categories, C for other states."""
+        return {
+            label: "N" if pd.api.types.is_numeric_dtype(dtype) else "O" if getattr(dtype, "ordered", False) else "C"
+            for label, dtype in self._dataset.frame.dtypes.items()
+        }
+
+    def _mean_log_likelihood(self, dag: DAG, data: Any, sample_weight: Any) -> float:
+        with self._workers() as workers:
+            return mean_log_likelihood(self._dataset, dag, data, sample_weight, workers)
+
+    def _workers(self) -> Workers:
+        return Workers(thread_count(self.n_jobs))

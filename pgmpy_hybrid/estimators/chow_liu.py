@@ -1,0 +1,180 @@
+"""The Chow-Liu tree, and its TAN and forest variants."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.base import DAG
+
+from ..arguments import RandomState, choice, generator, listing, progress_bar
+from ..core.constraints import Constraints
+from ..core.information import canonical_order, dependence, pair_matrix
+from ..core.progress import Progress
+from ..core.table import Table
+from ..data.dataset import Dataset
+from ..data.graphs import to_dag
+from ..data.knowledge import read_knowledge
+from ..tree.constrained import constrained_forest
+from ..tree.spanning import reroot, spanning_forest
+from ..tree.weights import WEIGHT_NAMES, Weight, conditional_weights, edge_weights, shortening_pairs
+from .base import EncodedEstimator
+
+EdgeWeightsFunction = Callable[[pd.Series, pd.Series], float]
+_MAX_REPEATED_ROWS = 100_000_000
+
+
+class ChowLiuTree(EncodedEstimator):
+    """Learns the most likely network in which each variable has one parent. It replaces pgmpy's `TreeSearch`.
+
+    Parameters
+    ----------
+    data : DataFrame, 2-D array, or Polars or PyArrow table
+        A column for each discrete variable. Values may be missing.
+    root_node : column label, optional
+        By default, the variable with the largest sum of edge weights.
+    n_jobs : int
+        Threads; -1 is every core.
+    state_names : dict, optional
+        The states of some or all columns.
+    sample_weight : array, optional
+        Each row's frequency.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        root_node: Hashable | None = None,
+        n_jobs: int | None = -1,
+        *,
+        state_names: dict[Any, Any] | None = None,
+        sample_weight: Any = None,
+    ) -> None:
+        super().__init__(data, state_names, sample_weight, n_jobs)
+        self.root_node = root_node
+        self._root()
+
+    def estimate(
+        self,
+        estimator_type: str = "chow-liu",
+        class_node: Hashable | None = None,
+        edge_weights_fn: str | EdgeWeightsFunction = "mutual_info",
+        show_progress: bool = True,
+        *,
+        expert_knowledge: Any = None,
+        random_state: RandomState = None,
+    ) -> DAG:
+        """Learn the tree. Each arc's `strength` is its edge weight.
+
+        Parameters
+        ----------
+        estimator_type : "chow-liu", "tan" or "forest"
+            "tan" also makes `class_node` a parent of every other variable. "forest" uses only the edges that shorten
+            the description length.
+        edge_weights_fn : "mutual_info", "adjusted_mutual_info", "normalized_mutual_info" or callable
+            A callable takes two Series and returns a number.
+        expert_knowledge : pgmpy's ExpertKnowledge, optional
+            The result is the heaviest tree that obeys it. Where there is none, ValueError says why.
+        random_state : int or generator, optional
+            Draws the root at random, unless `root_node` is given.
+        """
+        dataset, table, labels, root = self._dataset, self._dataset.table, self._dataset.labels, self._root()
+        kind = choice("estimator_type", estimator_type, ("chow-liu", "tan", "forest"))
+        weight = self._weight(edge_weights_fn)
+        random = None if random_state is None else generator(random_state)
+        knowledge = None
+        if expert_knowledge is not None:
+            knowledge = read_knowledge(expert_knowledge, dataset.ids, table.states[:-1])
+        target = self._target(class_node, knowledge) if kind == "tan" else -1
+        with self._workers() as workers, progress_bar(show_progress) as progress:
+            progress.stage("edge weights", 0.9 if kind == "chow-liu" else 0.3)
+            pairs = edge_weights(table, weight, workers, progress)
+            weights = usable = pairs.values
+            if kind == "tan":
+                progress.stage("edge weights within each class", 0.9)
+                weights = usable = conditional_weights(table, target, weight, workers, progress)
+            elif kind == "forest":
+                progress.stage("description lengths", 0.9)
+                usable = np.where(shortening_pairs(table, workers, progress), weights, -np.inf)
+            progress.stage("spanning tree", 1)
+            members = canonical_order(table, pairs, dataset.label_ranks)
+            members = members[members != target]
+            if knowledge is None:
+                links = spanning_forest(usable, members)
+            else:
+                links = constrained_forest(usable, members, knowledge, root, kind != "forest", labels)
+        if random is None:
+            roots = members[np.lexsort((dataset.label_ranks[members], pairs.sums[members]))[::-1]].tolist()
+        else:
+            roots = random.permutation(members).tolist()
+        roots.sort(key=lambda v: v != root)
+        links = reroot(links, roots, knowledge.is_open if knowledge else lambda parent, child: True)
+        strengths = {(labels[p], labels[v]): weights.item(p, v) for v, p in enumerate(links) if p >= 0}
+        if kind == "tan":
+            strengths |= {(labels[target], labels[v]): pairs.values.item(target, v) for v in sorted(roots)}
+        return to_dag(labels, strengths)
+
+    def mutual_info(self, u: Hashable, v: Hashable) -> float:
+        """I(u; v) in nats, on the rows that hold both."""
+        x, y = np.array([self._dataset.id_of(u, "u")]), np.array([self._dataset.id_of(v, "v")])
+        with self._workers() as workers:
+            return float(dependence(self._dataset.table, x, y, np.empty((1, 0)), workers).information[0])
+
+    def mutual_info_matrix(self) -> pd.DataFrame:
+        """`mutual_info` of every pair. The diagonal holds each variable's entropy."""
+        table, variables = self._dataset.table, np.arange(len(self.variables))
+        with self._workers() as workers:
+            matrix = pair_matrix(table, workers, Progress()).values
+            entropies = dependence(table, variables, variables, np.empty((len(variables), 0)), workers).information
+        np.fill_diagonal(matrix, entropies)
+        labels = pd.Index(self._dataset.labels, tupleize_cols=False)
+        return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)
+
+    def _root(self) -> int | None:
+        return None if self.root_node is None else self._dataset.id_of(self.root_node, "root_node")
+
+    def _weight(self, edge_weights_fn: str | EdgeWeightsFunction) -> Weight:
+        if not callable(edge_weights_fn):
+            return choice("edge_weights_fn", edge_weights_fn, WEIGHT_NAMES, ", or a function of two Series")
+        table = self._dataset.table
+        if table.weights.size and (table.unit != 1 or table.sample_size > _MAX_REPEATED_ROWS):
+            raise ValueError(
+                "A callable edge_weights_fn is given repeated rows, so the weights must be whole numbers that add up "
+                f"to {_MAX_REPEATED_ROWS:,} at most. Otherwise use one of {listing(WEIGHT_NAMES)}."
+            )
+        states = [pd.Series(found).array for found in self._dataset.states]
+        return partial(_call_on_columns, edge_weights_fn, self._dataset, states)
+
+    def _target(self, class_node: Hashable | None, knowledge: Constraints | None) -> int:
+        target, labels = self._dataset.id_of(class_node, 'class_node, which "tan" needs,'), self._dataset.labels
+        if target == self._root():
+            raise ValueError(f"root_node and class_node are both {class_node!r}. The root must be one of the features.")
+        if knowledge is not None:
+            features = [v for v in range(len(labels)) if v != target]
+            barred = [v for v in features if not knowledge.allowed[target, v] or v in knowledge.required[target]]
+            if barred:
+                raise ValueError(
+                    f"No TAN satisfies expert_knowledge: it rules out the arcs from the class_node {class_node!r} to "
+                    f"{listing(labels[v] for v in barred)}."
+                )
+        return target
+
+
+def _call_on_columns(
+    function: EdgeWeightsFunction, dataset: Dataset, states: list[Any], table: Table, x: int, y: int
+) -> float:
+    rows = np.flatnonzero((table.column(x) < table.states[x]) & (table.column(y) < table.states[y]))
+    if table.weights.size:
+        rows = rows.repeat(table.weights[rows])
+    if not len(rows):
+        return 0.0
+    value = function(*(pd.Series(states[v].take(table.column(v)[rows]), name=dataset.labels[v]) for v in (x, y)))
+    if not isinstance(value, Real) or not math.isfinite(value):
+        pair = listing(dataset.labels[v] for v in (x, y))
+        raise ValueError(f"edge_weights_fn must return a finite number; got {value!r} for the columns {pair}.")
+    return float(value)

@@ -1,0 +1,201 @@
+"""The hybrid of conditional-independence pruning and MDL search."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from pgmpy.base import DAG, PDAG
+
+from ..arguments import RandomState, choice, generator, number, progress_bar, whole_number
+from ..core.dag import arcs
+from ..core.equivalence import reversible_arcs
+from ..core.progress import Progress
+from ..core.workers import Workers
+from ..data.graphs import to_dag, to_pdag
+from ..data.knowledge import read_dag, read_knowledge
+from ..hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS, SIGNIFICANCE_LEVEL, search
+from ..hybrid.independence import InformationTest
+from ..hybrid.prune import complete_graph, prune
+from .base import EncodedEstimator
+from .explanation import Explanation, Record, Summary
+from .problem import Problem, read_limits, read_start
+from .scoring import checked_method, new_score
+
+MAX_EFFORT = 100
+
+
+class HybridSearch(EncodedEstimator):
+    """Learns a network by pruning with tests of independence, then searching for the shortest description.
+
+    Parameters
+    ----------
+    data : DataFrame, 2-D array, or Polars or PyArrow table
+        A column for each discrete variable. Values may be missing.
+    state_names : dict, optional
+        The states of some or all columns.
+    sample_weight : array, optional
+        Each row's frequency.
+    n_jobs : int
+        Threads; -1 is every core.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        state_names: dict[Any, Any] | None = None,
+        sample_weight: Any = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(data, state_names, sample_weight, n_jobs)
+        self._problem: Problem | None = None
+        self._record: Record | None = None
+
+    def estimate(
+        self,
+        scoring_method: Any = "map-mdl",
+        expert_knowledge: Any = None,
+        start_dag: nx.DiGraph | None = None,
+        max_indegree: int | None = None,
+        significance_level: float = SIGNIFICANCE_LEVEL,
+        mi_threshold: float | None = None,
+        max_cond_vars: int = MAX_COND_VARS,
+        max_table_cells: int = MAX_TABLE_CELLS,
+        effort: float = 1,
+        random_state: RandomState = 0,
+        return_type: str = "dag",
+        show_progress: bool = True,
+    ) -> DAG | PDAG:
+        """Learn the graph. Each arc's `strength` is I(parent; child | other parents) in nats.
+
+        Parameters
+        ----------
+        scoring_method : "map-mdl", "bic-d", "aic-d", "bdeu", "k2" or a pgmpy score object
+        expert_knowledge : pgmpy's ExpertKnowledge, optional
+            It holds in every stage.
+        start_dag : DAG, optional
+            The result scores no worse than this graph, less any arcs that the knowledge or the limits bar.
+        max_indegree : int, optional
+            The most parents that a variable may have.
+        significance_level : float
+            Of the G-tests that prune edges.
+        mi_threshold : float, optional
+            Prune below this conditional mutual information, in nats, in place of the G-test.
+        max_cond_vars : int
+            The largest conditioning set.
+        max_table_cells : int
+            The largest probability table that a variable with parents may have.
+        effort : number
+            0 runs stages 1 to 8. 1 adds the search over orders, which is exact up to ten variables. More searches
+            longer.
+        random_state : int or generator, optional
+        return_type : "dag" or "pdag"
+            "pdag", or "cpdag", gives the class of equivalent graphs that obey the knowledge.
+        """
+        dataset = self._dataset
+        method = checked_method(scoring_method, dataset.labels)
+        limits = read_limits(dataset, expert_knowledge, max_indegree, max_table_cells)
+        level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
+        effort, random = number("effort", effort, 0, MAX_EFFORT), generator(random_state)
+        return_type = choice("return_type", return_type, ("dag", "pdag", "cpdag"))
+        with self._workers() as workers, progress_bar(show_progress) as progress:
+            problem = self._prepared(workers, progress)
+            constraints = limits.reordered([dataset.ids[label] for label in problem.labels])
+            run = search(
+                InformationTest(problem.table, problem.information, level, threshold, workers),
+                new_score(method, problem.table, problem.labels, workers),
+                constraints,
+                max_cond_vars=depth,
+                effort=effort,
+                start=None if start_dag is None else read_start(start_dag, problem, constraints),
+                random=random,
+                workers=workers,
+                progress=progress,
+            )
+            strengths = problem.strengths(run.parents, workers)
+        self._record = Record(problem, run, constraints, method, tested=threshold is None)
+        if return_type == "dag":
+            return to_dag(dataset.labels, strengths)
+        reversible = sorted(reversible_arcs(run.parents, constraints))
+        return to_pdag(dataset.labels, strengths, [problem.named(arc) for arc in reversible])
+
+    def build_skeleton(
+        self,
+        expert_knowledge: Any = None,
+        significance_level: float = SIGNIFICANCE_LEVEL,
+        mi_threshold: float | None = None,
+        max_cond_vars: int = MAX_COND_VARS,
+        show_progress: bool = True,
+    ) -> tuple[nx.Graph, dict[frozenset[Hashable], tuple[Hashable, ...]]]:
+        """Run stages 1 and 2, and return the undirected graph and the separating sets, as pgmpy's `PC` does.
+
+        An edge's `strength` is the lowest information that any test found. A pair that only the knowledge keeps
+        apart has no separating set.
+        """
+        dataset = self._dataset
+        knowledge = read_knowledge(expert_knowledge, dataset.ids, dataset.table.states[:-1])
+        level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
+        with self._workers() as workers, progress_bar(show_progress) as progress:
+            problem = self._prepared(workers, progress)
+            constraints = knowledge.reordered([dataset.ids[label] for label in problem.labels])
+            test = InformationTest(problem.table, problem.information, level, threshold, workers)
+            progress.stage("prune", 1)
+            skeleton = prune(complete_graph(constraints), test, constraints, depth, workers, progress)
+        graph, labels = nx.Graph(), problem.labels
+        graph.add_nodes_from(dataset.labels)
+        for a, b in zip(*skeleton.edges(), strict=True):
+            graph.add_edge(labels[a], labels[b], weight=1, strength=skeleton.strength.item(a, b))
+        separating_sets: dict[frozenset[Hashable], tuple[Hashable, ...]] = {
+            frozenset((labels[a], labels[b])): () for a, b in np.argwhere(np.triu(skeleton.independent, 1)).tolist()
+        }
+        for pair, separation in skeleton.separations.items():
+            separating_sets[frozenset(problem.named(pair))] = tuple(labels[z] for z in separation.given)
+        return graph, separating_sets
+
+    def description_length(self, dag: nx.DiGraph, scoring_method: Any = "map-mdl") -> float:
+        """The bits that describe the graph and the data given it. For pgmpy's scores, that is -score / ln 2."""
+        dataset = self._dataset
+        method, table, labels = checked_method(scoring_method, dataset.labels), dataset.table, dataset.labels
+        parents = read_dag(dag, dataset.ids, "dag")
+        if not isinstance(method, str) and hasattr(method, "score"):
+            whole = to_dag(labels, {(labels[a], labels[b]): 0.0 for a, b in arcs(parents)})
+            return float(-method.score(whole) / math.log(2))
+        with self._workers() as workers:
+            if not table.is_complete:
+                problem = self._prepared(workers, Progress())
+                table, labels, parents = problem.table, problem.labels, read_dag(dag, problem.ids, "dag")
+            return -new_score(method, table, labels, workers).total(parents) / math.log(2)
+
+    def explain(self, u: Hashable, v: Hashable) -> Explanation:
+        """Why the last `estimate` does or does not join u and v. Print the result, or read its fields."""
+        if self._dataset.id_of(u, "u") == self._dataset.id_of(v, "v"):
+            raise ValueError(f"u and v must be two different columns; both are {u!r}.")
+        with self._workers() as workers:
+            return self._last_run().explain(u, v, workers)
+
+    def summary(self) -> Summary:
+        """The edges, description length and time of each stage of the last `estimate`."""
+        with self._workers() as workers:
+            return self._last_run().summary(workers)
+
+    def _last_run(self) -> Record:
+        if self._record is None:
+            raise ValueError("There is no run to report on yet. Call estimate() first.")
+        return self._record
+
+    def _prepared(self, workers: Workers, progress: Progress) -> Problem:
+        if self._problem is None:
+            self._problem = Problem.of(self._dataset, workers, progress)
+        return self._problem
+
+
+def _checked_test(significance_level: Any, mi_threshold: Any, max_cond_vars: Any) -> tuple[float, float | None, int]:
+    return (
+        number("significance_level", significance_level, 0, 1, ends=False),
+        None if mi_threshold is None else number("mi_threshold", mi_threshold, 0),
+        whole_number("max_cond_vars", max_cond_vars, 0),
+    )
