@@ -1,6 +1,20 @@
 """Fast, accurate Bayesian network structure learning from discrete data, for pgmpy."""
 
+from . import causal_discovery
 from .estimators import ChowLiuTree, HybridSearch
+from .estimators.explanation import Explanation, Summary
 from .parameters import fit_parameters
+from .plotting import plot
+from .resampling import BootstrapResult, bootstrap
 
-__all__ = ["ChowLiuTree", "HybridSearch", "fit_parameters"]
+__all__ = [
+    "BootstrapResult",
+    "ChowLiuTree",
+    "Explanation",
+    "HybridSearch",
+    "Summary",
+    "bootstrap",
+    "causal_discovery",
+    "fit_parameters",
+    "plot",
+]

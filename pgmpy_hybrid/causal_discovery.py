@@ -20,7 +20,8 @@ from .data.frames import as_frame
 from .estimators.base import EncodedEstimator
 from .estimators.chow_liu import EdgeWeightsFunction
 from .estimators.explanation import Explanation, Summary
-from .hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS, SIGNIFICANCE_LEVEL
+from .hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS
+from .hybrid.independence import SIGNIFICANCE_LEVEL
 
 __all__ = ["ChowLiuTree", "HybridSearch"]
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from ..kernels.counts import DIRICHLET, INFORMATION, PSEUDO_STEPS, Measure, Priors, Requests, measure_tables, new_scratch
+from .dag import Parents, arcs, without_parent
 from .table import Table
 from .workers import Workers
 
@@ -32,6 +33,13 @@ def requests(children: np.ndarray, parents: np.ndarray, extras: np.ndarray, owne
     bases = np.arange(len(children) + 1)
     starts = bases if owners is None else np.searchsorted(owners, bases)
     return Requests(*(np.ascontiguousarray(array, np.int64) for array in (children, parents, starts, extras)))
+
+
+def arc_requests(parents: Parents) -> Requests:
+    """For each of `arcs(parents)`, its parent as the extra and the rest of its family as the base."""
+    found = arcs(parents)
+    extras, children = np.array(found, np.int64).reshape(-1, 2).T
+    return requests(children, padded([without_parent(parents[child], parent) for parent, child in found]), extras)
 
 
 def new_measure(table: Table, kind: int, constant: float = 0.0, priors: Priors = _NO_PRIORS) -> Measure:

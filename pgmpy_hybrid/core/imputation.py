@@ -17,7 +17,7 @@ from .workers import Workers
 
 MAX_SPLIT_ROWS = 1_000_000
 _BLOCK_CELLS = 1 << 16
-_MAX_SWEEPS = 30
+_MAX_SWEEPS = 15
 
 
 class Imputer:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.counts import INFORMATION
+from ..kernels.counts import INFORMATION, Requests
 from ..kernels.matrices import mirror_and_sum
 from .counting import measure_all, new_measure, requests, table_seconds
 from .progress import Progress
@@ -42,9 +42,9 @@ class PairMatrix(NamedTuple):
     sums: np.ndarray
 
 
-def dependence(table: Table, x: np.ndarray, y: np.ndarray, given: np.ndarray, workers: Workers) -> Dependence:
-    """Measure `x[i]` against `y[i]` given the variables in `given[i]`, which is padded with -1."""
-    return Dependence(*measure_all(table, requests(x, given, y), new_measure(table, INFORMATION), workers))
+def dependence(table: Table, batch: Requests, workers: Workers) -> Dependence:
+    """Measure each child against each of its extras, given its parents."""
+    return Dependence(*measure_all(table, batch, new_measure(table, INFORMATION), workers))
 
 
 def symmetric(upper: np.ndarray) -> PairMatrix:

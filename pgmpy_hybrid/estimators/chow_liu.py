@@ -14,6 +14,7 @@ from pgmpy.base import DAG
 
 from ..arguments import RandomState, choice, generator, listing, progress_bar
 from ..core.constraints import Constraints
+from ..core.counting import requests
 from ..core.information import canonical_order, dependence, pair_matrix
 from ..core.progress import Progress
 from ..core.table import Table
@@ -123,14 +124,15 @@ class ChowLiuTree(EncodedEstimator):
         """I(u; v) in nats, on the rows that hold both."""
         x, y = np.array([self._dataset.id_of(u, "u")]), np.array([self._dataset.id_of(v, "v")])
         with self._workers() as workers:
-            return float(dependence(self._dataset.table, x, y, np.empty((1, 0)), workers).information[0])
+            return float(dependence(self._dataset.table, requests(x, np.empty((1, 0)), y), workers).information[0])
 
     def mutual_info_matrix(self) -> pd.DataFrame:
         """`mutual_info` of every pair. The diagonal holds each variable's entropy."""
         table, variables = self._dataset.table, np.arange(len(self.variables))
         with self._workers() as workers:
             matrix = pair_matrix(table, workers, Progress()).values
-            entropies = dependence(table, variables, variables, np.empty((len(variables), 0)), workers).information
+            with_itself = requests(variables, np.empty((len(variables), 0)), variables)
+            entropies = dependence(table, with_itself, workers).information
         np.fill_diagonal(matrix, entropies)
         labels = pd.Index(self._dataset.labels, tupleize_cols=False)
         return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)

@@ -16,6 +16,7 @@ from scipy.special import chdtrc
 
 from ..arguments import listing
 from ..core.constraints import Constraints
+from ..core.counting import requests
 from ..core.dag import GrowingDag, arcs, with_parent, without_parent
 from ..core.equivalence import reversible_arcs
 from ..core.information import dependence
@@ -137,7 +138,7 @@ class Record:
         separator = self.run.skeleton.separating_set(a, b)
         if separator is None:
             return None, None, None, ""
-        found = dependence(self.problem.table, np.array([a]), np.array([b]), np.array([separator]), workers)
+        found = dependence(self.problem.table, requests(np.array([a]), np.array([separator]), np.array([b])), workers)
         given, value = tuple(self.problem.labels[z] for z in separator), float(found.information[0])
         p_value = float(chdtrc(max(found.freedom[0], 1), 2 * found.total[0])) if self.tested else None
         condition = f"given {listing(given)}" if given else "outright"

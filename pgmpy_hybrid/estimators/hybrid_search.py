@@ -17,8 +17,8 @@ from ..core.progress import Progress
 from ..core.workers import Workers
 from ..data.graphs import to_dag, to_pdag
 from ..data.knowledge import read_dag, read_knowledge
-from ..hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS, SIGNIFICANCE_LEVEL, search
-from ..hybrid.independence import InformationTest
+from ..hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS, search
+from ..hybrid.independence import SIGNIFICANCE_LEVEL, InformationTest
 from ..hybrid.prune import complete_graph, prune
 from .base import EncodedEstimator
 from .explanation import Explanation, Record, Summary
@@ -106,7 +106,7 @@ class HybridSearch(EncodedEstimator):
             problem = self._prepared(workers, progress)
             constraints = limits.reordered([dataset.ids[label] for label in problem.labels])
             run = search(
-                InformationTest(problem.table, problem.information, level, threshold, workers),
+                InformationTest(problem.table, problem.information, workers, level, threshold),
                 new_score(method, problem.table, problem.labels, workers),
                 constraints,
                 max_cond_vars=depth,
@@ -142,7 +142,7 @@ class HybridSearch(EncodedEstimator):
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
             constraints = knowledge.reordered([dataset.ids[label] for label in problem.labels])
-            test = InformationTest(problem.table, problem.information, level, threshold, workers)
+            test = InformationTest(problem.table, problem.information, workers, level, threshold)
             progress.stage("prune", 1)
             skeleton = prune(complete_graph(constraints), test, constraints, depth, workers, progress)
         graph, labels = nx.Graph(), problem.labels

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arguments import listing, whole_number
 from ..core.constraints import MAX_PARENTS, Constraints
-from ..core.counting import padded
-from ..core.dag import GrowingDag, Parents, arcs, without_parent
+from ..core.counting import arc_requests
+from ..core.dag import GrowingDag, Parents, arcs
 from ..core.information import canonical_order, dependence, pair_matrix
 from ..core.progress import Progress
 from ..core.table import Table
@@ -48,11 +48,8 @@ class Problem:
 
     def strengths(self, parents: Parents, workers: Workers) -> dict[Arc, float]:
         """For each arc, what the parent says about the child beyond the other parents, in nats."""
-        found = arcs(parents)
-        sources, targets = np.array(found, np.int64).reshape(-1, 2).T
-        others = padded([without_parent(parents[child], parent) for parent, child in found])
-        values = dependence(self.table, targets, sources, others, workers).information
-        return dict(zip(map(self.named, found), values.tolist(), strict=True))
+        values = dependence(self.table, arc_requests(parents), workers).information
+        return dict(zip(map(self.named, arcs(parents)), values.tolist(), strict=True))
 
 
 def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_table_cells: Any) -> Constraints:

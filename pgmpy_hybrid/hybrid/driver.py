@@ -35,8 +35,6 @@ STAGES = (
 )
 _BAR_SHARES = {"prune": 0.15, "MDL orientation": 0.05, "missing edges": 0.1, "refine": 1.0}
 _ORIENTATION_EFFORT = 0.25
-# Chosen by measurement on many networks; see docs/method.md.
-SIGNIFICANCE_LEVEL = 0.01
 MAX_COND_VARS = 3
 MAX_TABLE_CELLS = 1_000_000
 
@@ -57,12 +55,12 @@ def search(
     score: Score,
     constraints: Constraints,
     *,
-    max_cond_vars: int,
     effort: float,
-    start: Parents | None,
     random: np.random.Generator,
     workers: Workers,
     progress: Progress,
+    max_cond_vars: int = MAX_COND_VARS,
+    start: Parents | None = None,
 ) -> Run:
     """`start`, if given, is within the constraints."""
     seconds = dict.fromkeys(STAGES, 0.0)

@@ -8,11 +8,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import chdtri
 
+from ..core.counting import requests
 from ..core.information import dependence
 from ..core.table import Table
 from ..core.workers import Workers
 from .prune import Verdicts
 
+SIGNIFICANCE_LEVEL = 0.01
 ROWS_PER_CELL = 5  # with fewer, chi-square no longer describes G
 _LEAST_FILL = 0.5  # a table that is too sparse even with only this share of its cells in use is not counted
 _SYNERGY = 1.5  # several variables can say more together than the sum of what each says
@@ -24,9 +26,9 @@ class InformationTest:
 
     table: Table
     information: np.ndarray
-    significance_level: float
-    threshold: float | None
     workers: Workers
+    significance_level: float = SIGNIFICANCE_LEVEL
+    threshold: float | None = None
 
     def marginal(self) -> tuple[np.ndarray, np.ndarray]:
         sizes, kinds = np.unique(self._seen_states[:-1], return_inverse=True)
@@ -37,7 +39,7 @@ class InformationTest:
     def conditional(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Verdicts:
         verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x)))
         run = np.flatnonzero(self._could_separate(x, y, given))
-        found = dependence(self.table, x[run], y[run], given[run], self.workers)
+        found = dependence(self.table, requests(x[run], given[run], y[run]), self.workers)
         verdicts.information[run], verdicts.freedom[run] = found.information, found.freedom
         verdicts.independent[run] = (found.information < self._limits(found.freedom)) & ~self._too_sparse(found.area)
         return verdicts
