@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import math
+import traceback
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import takewhile
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,6 +24,13 @@ RandomState = int | np.random.Generator | np.random.RandomState | None
 def listing(items: Iterable[Any], most: int = 12) -> str:
     items = list(items)
     return ", ".join(map(repr, items[:most])) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def warn(message: str) -> None:
+    """Warn from the line that called into the package."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    inside = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("pgmpy_hybrid."), frames)
+    warnings.warn(message, stacklevel=len(list(inside)) + 1)
 
 
 def choice(name: str, value: Any, choices: Sequence[str], otherwise: str = "") -> str:

@@ -98,7 +98,9 @@ def bootstrap(
     limits = (options.get("expert_knowledge"), options.get("max_indegree"), options.get("max_table_cells", 2**53))
     constraints = read_limits(dataset, *limits)
     # A resample can have too few rows of a many-valued column to tell it from an identifier.
-    declared = {label: states for label, states in zip(dataset.labels, dataset.states, strict=True) if len(states) > FEW_STATES}
+    declared = {
+        label: states for label, states in zip(dataset.labels, dataset.states, strict=True) if len(states) > FEW_STATES
+    }
     settings = {"n_jobs": 1, "show_progress": False, "state_names": {**declared, **(options.get("state_names") or {})}}
     learner = clone(estimator).set_params(**{name: value for name, value in settings.items() if name in options})
     trial = _Trial(learner, dataset.table, dataset.labels, dataset.states, constraints)
@@ -115,7 +117,7 @@ def bootstrap(
     return BootstrapResult(_edge_table(votes, labels, count), count, labels, votes, constraints, _tally([full_fit]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # joblib's Dask backend hashes it
 class _Trial:
     """Fits one resample, in whichever thread or process."""
 

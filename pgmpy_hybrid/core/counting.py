@@ -10,7 +10,16 @@ from itertools import chain
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..kernels.counts import DIRICHLET, INFORMATION, PSEUDO_STEPS, Measure, Priors, Requests, measure_tables, new_scratch
+from ..kernels.counts import (
+    DIRICHLET,
+    INFORMATION,
+    PSEUDO_STEPS,
+    Measure,
+    Priors,
+    Requests,
+    measure_tables,
+    new_scratch,
+)
 from .dag import Parents, arcs, without_parent
 from .table import Table
 from .workers import Workers
@@ -28,7 +37,9 @@ def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
     return result
 
 
-def requests(children: np.ndarray, parents: np.ndarray, extras: np.ndarray, owners: np.ndarray | None = None) -> Requests:
+def requests(
+    children: np.ndarray, parents: np.ndarray, extras: np.ndarray, owners: np.ndarray | None = None
+) -> Requests:
     """Extra i extends base `owners[i]`, in ascending order, or base i."""
     bases = np.arange(len(children) + 1)
     starts = bases if owners is None else np.searchsorted(owners, bases)
@@ -45,7 +56,7 @@ def arc_requests(parents: Parents) -> Requests:
 def new_measure(table: Table, kind: int, constant: float = 0.0, priors: Priors = _NO_PRIORS) -> Measure:
     # The grid is as fine as it can be while the largest sum, about N ln N, stays exact.
     size = 2.0 ** math.frexp(table.sample_size)[1]
-    grid = 1.5 * 2.0 ** math.frexp(4 * size * math.log(size + 1e6) + (1e7 if kind == DIRICHLET else 0))[1]
+    grid = 1.5 * 2.0 ** math.frexp(4 * (size + 256) * math.log(size + 1e6))[1]
     length = int(min(size + 256, _MAX_LOOKUP)) if table.unit == 1 else 0
     return Measure(kind, float(constant), grid, _lookup(kind == DIRICHLET, length, grid), priors, False)
 

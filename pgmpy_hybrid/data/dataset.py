@@ -14,7 +14,7 @@ from ..core.table import Table, build_table, new_codes
 from ..core.workers import Workers
 from .columns import ColumnError, declared_states, encode, in_order, recode
 from .frames import WEIGHT_COLUMN, as_frame, row_weights
-from .screening import FEW_STATES, check_discrete, warn_of_slips
+from .screening import FEW_STATES, check_discrete, check_layout, warn_of_slips
 
 
 class Dataset:
@@ -54,6 +54,8 @@ class Dataset:
         categorical = [isinstance(array, pd.Categorical) for array in arrays]
         self.categories = [given or states for given, states in zip(declared, self.states, strict=True)]
         self.table = self._index(codes, weights, workers)
+        if screen and not any(declared):
+            check_layout(self.labels, self.states, self.table)
         settled = self._settle_states(declared, categorical, screen)
         if self._problems:
             lines = [f"- {self.labels[v]!r} {self._problems[v]}." for v in sorted(self._problems)]
@@ -121,7 +123,7 @@ class Dataset:
                         raise ColumnError(f"has values that state_names lacks: {listing(strange)}. Declare them too")
                 elif screen and len(used) > FEW_STATES:
                     observations = max(sum(counts), table.state_totals(v).sum())
-                    check_discrete(self.labels[v], used, observations, categorical[v])
+                    check_discrete(used, observations, categorical[v])
             except ColumnError as problem:
                 self._problems.setdefault(v, problem)
         return settled

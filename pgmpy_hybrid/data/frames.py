@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arguments import listing
+from ..arguments import listing, warn
 
 WEIGHT_COLUMN = "_weight"
 MAX_ROWS = 1_000_000_000
@@ -84,9 +83,8 @@ def row_weights(frame: pd.DataFrame, sample_weight: Any) -> np.ndarray | None:
     if weights.max() > MAX_TOTAL_WEIGHT or weights.sum() > MAX_TOTAL_WEIGHT:
         raise ValueError(f"{name} adds up to more than the limit of {MAX_TOTAL_WEIGHT:g}. Scale the weights down.")
     if weights.sum() < 1.001 and np.count_nonzero(weights) > 1:
-        warnings.warn(
+        warn(
             f"{name} adds up to {weights.sum():g}. Weights are frequencies, so this counts as one row at most. "
-            "Multiply proportions by the number of observations.",
-            stacklevel=4,
+            "Multiply proportions by the number of observations."
         )
     return weights

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Hashable
 from datetime import date, time, timedelta
 from numbers import Number
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ..arguments import listing
+from ..arguments import listing, warn
+from ..core.table import Table
 from .columns import ColumnError
 
 FEW_STATES = 20
@@ -21,14 +22,12 @@ _NUMBER_AS_TEXT = re.compile(r"\s*[-+$€£]?\d[\d.,]*\s*%?\s*")
 _ORDERED_TYPES = (Number, date, time, timedelta, pd.Period)
 
 
-def check_discrete(label: Hashable, states: list[Hashable], observations: float, categorical: bool) -> None:
+def check_discrete(states: list[Hashable], observations: float, categorical: bool) -> None:
     """Refuse a column that is not declared and has too many distinct values to be a discrete variable."""
     count = len(states)
     if count <= FEW_STATES:
         return
     remedy = "Bin it with pd.qcut, drop it, or declare its states in state_names"
-    if isinstance(label, str) and re.search(r"[;\t|].*[;\t|]", label):
-        remedy += ". Its label holds separators: if it is a whole line of a file, pass sep to pd.read_csv"
     if count > observations / 2:
         raise ColumnError(f"has {count:,} distinct values in {observations:,.0f} rows, like an identifier. {remedy}")
     if categorical:
@@ -52,6 +51,29 @@ def _is_whole(number: Any) -> bool:
     return not isinstance(number, complex) and abs(number) != float("inf") and number % 1 == 0
 
 
+def check_layout(labels: list[Hashable], states: list[list[Hashable]], table: Table) -> None:
+    """Refuse the frames that pandas makes, without complaint, from a file that it has misread."""
+    texts = [label for label in labels if isinstance(label, str)]
+    if len(texts) == len(labels) == 1:
+        for separator in ";\t|":
+            if separator in texts[0] and all(separator in str(state) for state in states[0]):
+                raise ValueError(
+                    f"data has one column of whole lines, {texts[0]!r}. Pass sep={separator!r} to pd.read_csv."
+                )
+    if sum(text.startswith("Unnamed: ") for text in texts) > max(1, len(labels) / 2):
+        raise ValueError(
+            "Most columns are unnamed, as when a title stands above the header. Pass skiprows to pd.read_csv, or name "
+            "the columns."
+        )
+    if len(texts) == len(labels) > 1 and all(label in found for label, found in zip(labels, states, strict=True)):
+        rows = [np.flatnonzero(table.column(v) == states[v].index(label)) for v, label in enumerate(labels)]
+        if len(rows[0]) < table.rows / 20 and all(np.array_equal(found, rows[0]) for found in rows):
+            raise ValueError(
+                "The header is repeated among the rows, as when files are joined. Drop those rows, or declare the "
+                "states in state_names."
+            )
+
+
 def warn_of_slips(labels: list[Hashable], states: list[list[Hashable]]) -> None:
     """Values that look alike stay apart, since genotypes such as 'AA' and 'Aa' need that, but the user is told."""
     notes = []
@@ -65,9 +87,5 @@ def warn_of_slips(labels: list[Hashable], states: list[list[Hashable]]) -> None:
             notes.append(f"Column {label!r} has states that differ only in case, spaces or type: {alike}.")
         if "" in plain:
             notes.append(f"Column {label!r} has blank text as a state; only NaN, None, NA and NaT are missing.")
-    if len(labels) > 1 and all(isinstance(a, str) and a in b for a, b in zip(labels, states, strict=True)):
-        notes.append("Every column has its own label as a state, as if the header were repeated among the rows.")
-    if sum(isinstance(label, str) and label.startswith("Unnamed: ") for label in labels) > max(1, len(labels) / 2):
-        notes.append("Most columns are unnamed, as if a title stood above the header; pass skiprows to pd.read_csv.")
     if notes:
-        warnings.warn(" ".join([*notes, "All values are kept as they are."]), stacklevel=4)
+        warn(" ".join([*notes, "All values are kept as they are."]))

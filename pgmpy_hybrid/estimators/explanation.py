@@ -100,7 +100,9 @@ class Record:
             text = _present_text(f"{labels[a]!r} -> {labels[b]!r}", stage, test_text, bits, directed_by, compelled)
         else:
             possible = [(p, c) for p, c in ((a, b), (b, a)) if self.constraints.permits(self._dag, p, c)]
-            bits = max((self._bits(c, parents[c], with_parent(parents[c], p), workers) for p, c in possible), default=None)
+            bits = max(
+                (self._bits(c, parents[c], with_parent(parents[c], p), workers) for p, c in possible), default=None
+            )
             directed_by, compelled, text = None, None, _absent_text(f"{u!r} and {v!r}", stage, test_text, bits)
         arc = self.problem.named((a, b)) if present else None
         return Explanation(u, v, present, arc, stage, directed_by, compelled, bits, given, value, p_value, text)

@@ -152,8 +152,8 @@ class HybridSearch(EncodedEstimator):
         separating_sets: dict[frozenset[Hashable], tuple[Hashable, ...]] = {
             frozenset((labels[a], labels[b])): () for a, b in np.argwhere(np.triu(skeleton.independent, 1)).tolist()
         }
-        for pair, separation in skeleton.separations.items():
-            separating_sets[frozenset(problem.named(pair))] = tuple(labels[z] for z in separation.given)
+        for pair, given in skeleton.separations.items():
+            separating_sets[frozenset(problem.named(pair))] = tuple(labels[z] for z in given)
         return graph, separating_sets
 
     def description_length(self, dag: nx.DiGraph, scoring_method: Any = "map-mdl") -> float:

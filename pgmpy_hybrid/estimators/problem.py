@@ -58,7 +58,9 @@ def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_
     cells = min(whole_number("max_table_cells", max_table_cells, 1), 2**53)
     knowledge = read_knowledge(expert_knowledge, dataset.ids, dataset.table.states[:-1])
     constraints = replace(knowledge, max_indegree=indegree, max_cells=cells)
-    if crowded := [dataset.labels[v] for v, members in enumerate(knowledge.required) if not constraints.fits(v, members)]:
+    if crowded := [
+        dataset.labels[v] for v, members in enumerate(knowledge.required) if not constraints.fits(v, members)
+    ]:
         raise ValueError(
             f"required_edges gives {listing(crowded)} more parents than max_indegree={indegree} or a larger table than "
             f"max_table_cells={cells:,} allows. Raise the limit, or require fewer arcs."

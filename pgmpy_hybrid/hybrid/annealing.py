@@ -73,7 +73,9 @@ class Annealer:
         return Chain(places, before, chosen, self._links, visits, gaps, options)
 
 
-def adopt_better_regions(best: np.ndarray, parents: Parents, other: np.ndarray, families: Families, least: float) -> float:
+def adopt_better_regions(
+    best: np.ndarray, parents: Parents, other: np.ndarray, families: Families, least: float
+) -> float:
     """Copy into `best` and `parents` each region where `other` gains over `least`, and return the total gain.
 
     A region is a set of changed families tied together by arcs that turned round. A large graph is never at its best
@@ -109,6 +111,8 @@ def adopt_better_regions(best: np.ndarray, parents: Parents, other: np.ndarray, 
                     del regions[u]
                 break
             # `other` is acyclic, so the cycle has an arc that it lacks. That arc's child must change too.
-            blockers = [u for u, p in zip(cycle, cycle[1:] + cycle[:1], strict=True) if u in regions and p not in new[u]]
+            blockers = [
+                u for u, p in zip(cycle, cycle[1:] + cycle[:1], strict=True) if u in regions and p not in new[u]
+            ]
             join(v, max(blockers, key=lambda u: sum(gains[w] for w in regions[u])))
     return total

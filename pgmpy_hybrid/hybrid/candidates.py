@@ -66,11 +66,14 @@ class Candidates:
                 bases += [(v, (p,)) for p in lone if constraints.allowed[p, v] and constraints.fits(v, (p,))]
         bases = [base for base in dict.fromkeys(bases) if base not in self._screened]
         self._screened.update(bases)
-        families.add(bases)
+        families.extend(families.add(bases))
         if not (bases := [base for base in bases if base[1]]):
             return
         children, members = np.array([v for v, _ in bases]), padded([found for _, found in bases])
-        known = np.concatenate([members, families.candidates[children, : families.candidate_counts.max()]], axis=1)
+        # `extend` has dealt with the candidates, wherever the base itself is made of candidates.
+        dealt_with = np.array([families.holds(*base) for base in bases])[:, None]
+        candidates = np.where(dealt_with, families.candidates[children, : families.candidate_counts.max()], -1)
+        known = np.concatenate([members, candidates], axis=1)
         pool = np.column_stack([np.sort(self._pool[children]), np.full(len(bases), self._gains.score.nothing)])
         # Tables with more cells than rows are the slowest to count and the least likely to win.
         room = constraints.room(children, members, self._gains.score.sample_size)

@@ -30,7 +30,9 @@ def complete(table: Table, workers: Workers, progress: Progress) -> Table:
     constraints = replace(Constraints.free(table.states[:-1]), max_cells=MAX_TABLE_CELLS)
     # Draws from the margins would link the columns that go missing together. A forest needs no filled values.
     weights = edge_weights(table, "mutual_info", workers, quiet).values
-    links = spanning_forest(np.where(shortening_pairs(table, workers, quiet), weights, -np.inf), np.arange(len(weights)))
+    links = spanning_forest(
+        np.where(shortening_pairs(table, workers, quiet), weights, -np.inf), np.arange(len(weights))
+    )
     imputer.sweep([(parent,) if parent >= 0 else () for parent in links], imputer.sweeps)
     rounds = min(_MAX_ROUNDS, imputer.sweeps - 2)
     for _ in range(rounds):

@@ -73,7 +73,9 @@ def search(
         seconds[name] += time.perf_counter() - began
 
     def search_orders(parents: Parents, limits: Constraints) -> Parents:
-        return refine([parents], test.information, ArcGains(score, limits), _ORIENTATION_EFFORT, random, workers, progress)
+        return refine(
+            [parents], test.information, ArcGains(score, limits), _ORIENTATION_EFFORT, random, workers, progress
+        )
 
     with stage("complete graph"):
         adjacent = complete_graph(constraints)
@@ -112,6 +114,8 @@ def search(
             else:
                 # A longer search goes on from the default one, so it is never worse.
                 for level in sorted({min(effort, 1), effort}):
-                    starts.insert(0, repair(refine(starts, test.information, gains, level, random, workers, progress), gains))
+                    starts.insert(
+                        0, repair(refine(starts, test.information, gains, level, random, workers, progress), gains)
+                    )
         history.append(("refine", starts[0]))
     return Run(skeleton, starts[0], graph.directed_by, history, seconds)

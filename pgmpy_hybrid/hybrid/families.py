@@ -65,14 +65,20 @@ class Families:
             self._parents[family] = tuple(sorted(parent for parent, bit in bits.items() if mask & bit))
         return self._parents[family]
 
+    def holds(self, child: int, parents: Sequence[int]) -> bool:
+        """Are all these parents candidates?"""
+        return all(map(self._bit_of[child].__contains__, parents))
+
     def add(self, families: Sequence[tuple[int, Sequence[int]]]) -> np.ndarray:
         """Number and score (child, parents) families. Those with a parent that is no candidate are left out."""
-        families = [(v, members) for v, members in families if all(p in self._bit_of[v] for p in members)]
+        families = [family for family in families if self.holds(*family)]
         children = np.array([v for v, _ in families], np.int64)
         masks = np.array([sum(self._bit_of[v][p] for p in members) for v, members in families], np.uint64)
         ids, fresh = self._intern(children, masks)
         if fresh.any():
-            self.scores[ids[fresh]] = self._score.families(*zip(*(families[i] for i in np.flatnonzero(fresh)), strict=True))
+            self.scores[ids[fresh]] = self._score.families(
+                *zip(*(families[i] for i in np.flatnonzero(fresh)), strict=True)
+            )
         self._listed[ids] = True
         return ids
 

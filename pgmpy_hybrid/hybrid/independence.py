@@ -37,10 +37,10 @@ class InformationTest:
         return self.information < np.where(sparse, -1, limits)[kinds][:, kinds], sparse[kinds][:, kinds]
 
     def conditional(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Verdicts:
-        verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x)))
+        verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x), bool))
         run = np.flatnonzero(self._could_separate(x, y, given))
         found = dependence(self.table, requests(x[run], given[run], y[run]), self.workers)
-        verdicts.information[run], verdicts.freedom[run] = found.information, found.freedom
+        verdicts.information[run], verdicts.vacuous[run] = found.information, found.freedom == 0
         verdicts.independent[run] = (found.information < self._limits(found.freedom)) & ~self._too_sparse(found.area)
         return verdicts
 

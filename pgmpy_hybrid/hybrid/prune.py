@@ -33,7 +33,7 @@ class Verdicts(NamedTuple):
 
     independent: np.ndarray
     information: np.ndarray
-    freedom: np.ndarray
+    vacuous: np.ndarray  # the set fixes one end's value, so it would separate that end from anything
 
 
 class IndependenceTest(Protocol):
@@ -46,12 +46,6 @@ class IndependenceTest(Protocol):
         """Test `x[i]` and `y[i]` given `given[i]`, which is padded with -1."""
 
 
-class Separation(NamedTuple):
-    given: tuple[int, ...]
-    information: float
-    freedom: float
-
-
 @dataclass
 class Skeleton:
     """The pruned graph. Pairs are keyed as (lower id, higher id)."""
@@ -59,7 +53,7 @@ class Skeleton:
     adjacent: np.ndarray
     strength: np.ndarray  # above the diagonal: the lowest information that any test found
     independent: np.ndarray  # the pairs whose separating set is empty
-    separations: dict[tuple[int, int], Separation] = field(default_factory=dict)
+    separations: dict[tuple[int, int], tuple[int, ...]] = field(default_factory=dict)
 
     def edges(self) -> tuple[np.ndarray, np.ndarray]:
         x, y = np.divmod(np.flatnonzero(self.adjacent), len(self.adjacent))
@@ -67,9 +61,7 @@ class Skeleton:
 
     def separating_set(self, a: int, b: int) -> tuple[int, ...] | None:
         """None for a pair that no test separated."""
-        if found := self.separations.get((a, b) if a < b else (b, a)):
-            return found.given
-        return () if self.independent[a, b] else None
+        return () if self.independent[a, b] else self.separations.get((a, b) if a < b else (b, a))
 
 
 # Given the edges' ends: which edge each test is for, in ascending order, and its conditioning set.
@@ -113,16 +105,20 @@ def _apply(skeleton: Skeleton, test: IndependenceTest, x: np.ndarray, y: np.ndar
     verdicts = test.conditional(x, y, given)
     np.minimum.at(skeleton.strength, (x, y), verdicts.information)
     adjacent, found = skeleton.adjacent.data, verdicts.independent  # a memoryview reads single cells quickest
-    columns = (array[found].tolist() for array in (x, y, given, verdicts.information, verdicts.freedom))
-    for a, b, members, information, freedom in zip(*columns, strict=True):
+    for a, b, members, vacuous in zip(
+        *(array[found].tolist() for array in (x, y, given, verdicts.vacuous)), strict=True
+    ):
         if adjacent[a, b]:
-            separator = tuple([z for z in members if z >= 0])
+            separator, reaches_a, reaches_b = tuple([z for z in members if z >= 0]), False, False
             for z in separator:
-                if not (adjacent[a, z] or adjacent[b, z]):
+                near_a, near_b = adjacent[a, z], adjacent[b, z]
+                if not (near_a or near_b):
                     break
+                reaches_a, reaches_b = reaches_a or near_a, reaches_b or near_b
             else:
-                adjacent[a, b] = adjacent[b, a] = False
-                skeleton.separations[a, b] = Separation(separator, information, freedom)
+                if not vacuous or (reaches_a and reaches_b):
+                    adjacent[a, b] = adjacent[b, a] = False
+                    skeleton.separations[a, b] = separator
 
 
 def _waves(adjacent: np.ndarray, information: np.ndarray, max_cond_vars: int, workers: Workers) -> Iterator[Wave]:

@@ -30,6 +30,7 @@ COLD = 1.5
 QUENCH = (0.3, 0.05, 1e-6)
 LOG = []
 
+
 def refine(
     starts: list[Parents],
     information: np.ndarray,

@@ -50,7 +50,9 @@ class ArcGains:
             for v, members in enumerate(parents)
             if (v, members) not in self._deletions
         }
-        families = [(v, without_parent(members, p)) for (v, members), free in stale.items() if free for p in (-1, *free)]
+        families = [
+            (v, without_parent(members, p)) for (v, members), free in stale.items() if free for p in (-1, *free)
+        ]
         values = iter(self.score.families(*zip(*families, strict=True)).tolist() if families else ())
         for family, free in stale.items():
             whole = next(values) if free else 0.0

@@ -164,7 +164,10 @@ def _list_rest(table: Table, scratch: Scratch, depth: int, start: int, words: in
     for i in range(span if many else count):
         found[i] = 0
     for level in range(depth):
-        codes, width = table.codes[table.columns[scratch.base[level]], first:], uint32(table.widths[scratch.base[level]])
+        codes, width = (
+            table.codes[table.columns[scratch.base[level]], first:],
+            uint32(table.widths[scratch.base[level]]),
+        )
         if many:
             for i in range(span):
                 found[i] = found[i] * width + codes[i]
@@ -368,7 +371,9 @@ def _merge_repeats(scratch: Scratch, which: int, length: int, by_state: int) -> 
 
 
 @helper
-def _dirichlet(table: Table, measure: Measure, scratch: Scratch, which: int, cells: int, rows: int, child: int) -> float:
+def _dirichlet(
+    table: Table, measure: Measure, scratch: Scratch, which: int, cells: int, rows: int, child: int
+) -> float:
     """The log marginal likelihood, averaged over the priors, from the lists `which` and `which + 1`."""
     priors, lookup, states, top, scaled = measure.priors, measure.lookup, table.states[child], -math.inf, 0.0
     lengths = _merge_repeats(scratch, which, cells, int64(1)), _merge_repeats(scratch, which + 1, rows, int64(0))
@@ -376,7 +381,11 @@ def _dirichlet(table: Table, measure: Measure, scratch: Scratch, which: int, cel
         row_steps, total = priors.row_steps[prior, child], 0.0
         limit = (lookup.size - row_steps) // PSEUDO_STEPS
         for side in range(2):
-            counts, kinds, repeats = scratch.lists[which + side], scratch.list_states[which + side], scratch.repeats[side]
+            counts, kinds, repeats = (
+                scratch.lists[which + side],
+                scratch.list_states[which + side],
+                scratch.repeats[side],
+            )
             pseudo = priors.row_steps[prior, child:] if side else priors.steps[prior, table.first_state[child] :]
             part = 0.0
             for i in range(lengths[side]):
@@ -398,7 +407,14 @@ def _dirichlet(table: Table, measure: Measure, scratch: Scratch, which: int, cel
 
 @kernel
 def measure_tables(
-    table: Table, requests: Requests, measure: Measure, scratch: Scratch, low: int, high: int, request: int, out: np.ndarray
+    table: Table,
+    requests: Requests,
+    measure: Measure,
+    scratch: Scratch,
+    low: int,
+    high: int,
+    request: int,
+    out: np.ndarray,
 ) -> None:
     """Measure the tables of `requests.extras[low:high]`, the first of which belongs to `request`.
 

@@ -24,9 +24,7 @@ class Network(NamedTuple):
 
 
 @kernel
-def resample(
-    network: Network, codes: np.ndarray, holes: np.ndarray, seed: int, weights: np.ndarray
-) -> None:
+def resample(network: Network, codes: np.ndarray, holes: np.ndarray, seed: int, weights: np.ndarray) -> None:
     """Redraw `codes[v, row]` for each (v, row) in `holes`. A draw depends only on `seed` and its place."""
     for hole in range(len(holes)):
         v, row = holes[hole, 0], holes[hole, 1]

@@ -9,7 +9,15 @@ from .jit import kernel
 
 
 @kernel
-def intern(slots: np.ndarray, keys: np.ndarray, count: int, children: np.ndarray, masks: np.ndarray, ids: np.ndarray, fresh: np.ndarray) -> int:
+def intern(
+    slots: np.ndarray,
+    keys: np.ndarray,
+    count: int,
+    children: np.ndarray,
+    masks: np.ndarray,
+    ids: np.ndarray,
+    fresh: np.ndarray,
+) -> int:
     """Number (child, mask) pairs through the hash table `slots`, appending new ones to `keys`. Return their count."""
     wrap = uint64(len(slots) - 1)
     for i in range(len(children)):

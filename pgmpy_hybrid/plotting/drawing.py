@@ -43,7 +43,9 @@ def draw(labels: list[str], edges: list[Edge], ax: Axes | None, font_size: float
     ax.set_axis_off()
     for label, centre, size in zip(labels, centres, sizes, strict=True):
         ax.add_artist(
-            FancyBboxPatch(centre - size / 2, *size, boxstyle="round,pad=0,rounding_size=0.4", fc="#eef3f8", ec="#8496a6")
+            FancyBboxPatch(
+                centre - size / 2, *size, boxstyle="round,pad=0,rounding_size=0.4", fc="#eef3f8", ec="#8496a6"
+            )
         )
         ax.text(*centre, label, ha="center", va="center", size=points, color="black", parse_math=False, usetex=False)
     strongest = max((edge.strength or 0 for edge in edges), default=0)

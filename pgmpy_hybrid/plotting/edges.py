@@ -36,7 +36,9 @@ def describe_edges(dag: nx.DiGraph, reference: nx.DiGraph | None, ids: Ids, know
             described.append(edge)
         else:
             described.append(edge._replace(verdict=OTHER_DIRECTION))
-    return described + [edge._replace(verdict=MISSING, strength=None) for pair, edge in theirs.items() if pair not in ours]
+    return described + [
+        edge._replace(verdict=MISSING, strength=None) for pair, edge in theirs.items() if pair not in ours
+    ]
 
 
 def _edges(graph: nx.DiGraph, ids: Ids, argument: str, knowledge: Constraints) -> dict[frozenset[int], Edge]:

@@ -41,7 +41,10 @@ def branching(incoming: np.ndarray, root_weights: np.ndarray) -> list[int]:
                     member, replaced = path.popitem()
                     weights, targets = offers.pop(member)
                     better = weights - replaced > best
-                    best, best_targets = np.where(better, weights - replaced, best), np.where(better, targets, best_targets)
+                    best, best_targets = (
+                        np.where(better, weights - replaced, best),
+                        np.where(better, targets, best_targets),
+                    )
                     merged_into[member] = group_of[group_of == member] = cycle
                 best[group_of == cycle] = -np.inf
                 offers[cycle], group = (best, best_targets), cycle

@@ -41,8 +41,9 @@ def edge_weights(table: Table, weight: Weight, workers: Workers, progress: Progr
             return total / np.maximum(found.rows, 1e-300)
         expected = 0.0 if chance is None else chance[x, y]
         room = found.entropies / 2 - expected
-        # scikit-learn calls two constant columns a perfect match. They say nothing about each other.
-        return np.divide(total - expected, room, out=np.zeros_like(room), where=room > 1e-9)
+        # scikit-learn calls two constant columns a perfect match. With gaps, that would be any pair with one row.
+        constants = 1.0 * (found.entropies == 0) * table.is_complete
+        return np.divide(total - expected, room, out=constants, where=room > 1e-9)
 
     return pair_matrix(table, workers, progress, value)
 

@@ -1,0 +1,23 @@
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+from samples import noisy_chain
+
+from pgmpy_hybrid.core.workers import Workers
+
+matplotlib.use("agg")
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def d():
+    return noisy_chain()
+
+
+@pytest.fixture
+def workers():
+    with Workers(2) as pool:
+        yield pool

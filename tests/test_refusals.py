@@ -1,0 +1,96 @@
+"""Data that cannot be used is refused with its cause, and doubtful data gets a warning."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import both_estimators
+
+from pgmpy_hybrid import HybridSearch
+
+ROWS = np.arange(600)
+
+
+@both_estimators
+@pytest.mark.parametrize("dtype", [None, "category", str, object])
+def test_identifiers_and_measurements_are_all_named(estimator, d, dtype):
+    odd = pd.DataFrame({"t": np.random.default_rng(0).normal(size=600), "id": ROWS})
+    with pytest.raises(ValueError, match=r"(?s)'t' has 600.*pd\.qcut.*'id' has 600.*state_names.*'e' is wholly empty"):
+        estimator(d.join(odd.astype(dtype) if dtype else odd).assign(e=np.nan))
+
+
+@pytest.mark.parametrize(
+    ("make", "most"),
+    [
+        (lambda k: ROWS % k, 100),
+        (lambda k: ROWS % k * 1.0, 100),
+        (lambda k: (ROWS % k).astype(object), 100),
+        (lambda k: pd.to_datetime(ROWS % k, unit="D"), 100),
+        (lambda k: ROWS % k + 0.5, 20),
+        (lambda k: [f"{i % k},5" for i in ROWS], 20),
+        (lambda k: ["?", *(str(i % k) for i in ROWS[1:])], 100),
+        (lambda k: [f"s{i % k}" for i in ROWS], 300),
+        (lambda k: [f"s{i % k}" if i < 30 else None for i in ROWS], 20),
+    ],
+)
+def test_where_the_line_is(d, make, most):
+    assert "x" in HybridSearch(d.assign(x=make(most))).variables
+    refused = d.assign(x=make(most + 1))
+    with pytest.raises(ValueError, match="'x' has"):
+        HybridSearch(refused)
+    assert "x" in HybridSearch(refused, state_names={"x": list(refused.x.dropna().unique())}).variables
+
+
+def test_categorical_numbers_and_tables_of_counts_pass(d):
+    assert len(HybridSearch(d.assign(x=pd.Categorical(ROWS % 150 + 0.5))).state_names["x"]) == 150
+    assert len(HybridSearch(pd.DataFrame({"x": range(30), "_weight": 50})).state_names["x"]) == 30
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda d: d.set_axis(list("aabb"), axis=1), "duplicate column labels: 'a', 'b'"),
+        (lambda d: d.set_axis(["a", None, "c", "d"], axis=1), "positions 1 have a missing label"),
+        (lambda d: d.assign(x=[[1]] * 600, y=[{}] * 600), "(?s)'x' has unhashable.*'y' has unhashable"),
+        (lambda d: d * np.nan, "(?s)'a' is wholly empty.*'z' is wholly empty"),
+        (lambda d: d.assign(e=pd.Categorical([None] * 600, ["u"])), "'e' is wholly empty"),
+        (lambda d: d[:0], "no rows"),
+        (lambda d: d[[]], "no columns"),
+        (lambda d: d.a.to_numpy(), "2-D"),
+        (lambda d: "data.csv", "data must be a pandas DataFrame"),
+        (lambda d: np.broadcast_to(np.int8(0), (2 * 10**9, 2)), "rows; the limit"),
+        (lambda d: np.broadcast_to(np.int8(0), (2, 10**6)), "columns; the limit"),
+        (lambda d: np.broadcast_to(np.int8(0), (10**8, 10**3)), "cells; the limit"),
+        (lambda d: pd.DataFrame({"x": pd.Categorical(np.arange(210_000) // 3)}), "70,000 distinct values; the limit"),
+        (lambda d: pd.read_csv(io.StringIO(d.to_csv(sep=";"))), "Pass sep"),
+        (lambda d: pd.read_csv(io.StringIO(d.to_csv(sep=";", index=False))), "Pass sep"),
+        (lambda d: pd.read_csv(io.StringIO("Survey,,,\n" + d.to_csv(index=False))), "skiprows"),
+        (lambda d: pd.read_csv(io.StringIO(d.to_csv(index=False) * 2)), "header"),
+    ],
+)
+def test_wrong_shapes(d, make, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        HybridSearch(make(d))
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ({"a": [0]}, "'a' has values that state_names lacks: 1"),
+        ({"a": [0, 1, 1]}, "distinct"),
+        ({"a": 2}, "list"),
+        ([0], "dict"),
+    ],
+)
+def test_wrong_state_names(d, names, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        HybridSearch(d, state_names=names)
+
+
+@pytest.mark.parametrize("values", [["yes", "Yes", "yes "], [1, "1", "x"], ["a", " ", "b"]])
+def test_look_alikes_stay_apart_with_a_warning(d, values):
+    with pytest.warns(UserWarning, match="Column 'x'.*('Yes', 'yes', 'yes '|1, '1'|blank)") as caught:
+        search = HybridSearch(d.assign(x=pd.Series(values * 200, dtype=object)))
+    assert set(search.state_names["x"]) == set(values)
+    assert caught[0].filename == __file__

@@ -1,0 +1,113 @@
+"""Threads, processes, caches, interrupts and the progress bar."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numba.core.caching
+import pgmpy
+import pytest
+from samples import both_estimators, hybrid, random_network, tree, with_holes
+
+from pgmpy_hybrid.core import progress
+from pgmpy_hybrid.core.workers import Workers
+from pgmpy_hybrid.kernels import chance, counts, gibbs, jit, matrices, orders, parent_sets
+
+DATA = random_network(20, 5000, 0)[1]
+LEARN = """
+from samples import *
+data = random_network(13, 300, 0)[1]
+data = data.assign(copy=data.v00, again=data.v00)
+print(sorted(hybrid(data).edges), sorted(tree(data).edges))
+"""
+
+
+def python(code, *flags, **environment):
+    return subprocess.Popen(
+        [sys.executable, *flags, "-c", code],
+        cwd=Path(__file__).parent,
+        env=os.environ | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+
+
+def both_graphs(_=None):
+    return sorted(hybrid(DATA).edges), sorted(tree(DATA).edges)
+
+
+def test_import_is_silent():
+    process = python("import pgmpy_hybrid", "-W", "error")
+    assert process.communicate() == ("", "") and process.returncode == 0
+
+
+def test_two_cold_processes_agree_and_leave_a_cache(tmp_path):
+    cold = [python(LEARN, NUMBA_CACHE_DIR=str(tmp_path), PYTHONHASHSEED=seed) for seed in "12"]
+    (first, said), (second, also_said) = (process.communicate() for process in cold)
+    warm, silence = python(LEARN, NUMBA_CACHE_DIR=str(tmp_path), PYTHONHASHSEED="3").communicate()
+    assert "v00" in first and first == second == warm
+    assert "compiling" in said + also_said and silence == ""
+
+
+def test_kernels_work_with_no_folder_to_cache_in(monkeypatch):
+    def read_only(self):
+        raise PermissionError
+
+    monkeypatch.setattr(numba.core.caching._CacheLocator, "ensure_cache_path", read_only)
+    compiled = jit.kernel(lambda x: x + 1)
+    assert compiled(1) == 2 and compiled.stats.cache_path is None
+
+
+def test_each_kernel_has_one_signature():
+    """Another would compile again, and Numba's cache is only safe against races with one."""
+    hybrid(with_holes(DATA, 0.1), sample_weight=DATA.v00 + 0.5, scoring_method="k2")
+    tree(DATA, "tan", "v00", "adjusted_mutual_info")
+    for module in (chance, counts, gibbs, matrices, orders, parent_sets):
+        assert not [found.signatures for found in vars(module).values() if len(getattr(found, "signatures", ())) > 1]
+
+
+def test_calls_from_several_threads():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(both_graphs, range(8))) == [both_graphs()] * 8
+
+
+@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
+def test_calls_from_worker_processes(method):
+    expected = both_graphs()
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.apply_async(both_graphs).get(timeout=300) == expected
+
+
+def test_an_interrupt_abandons_the_waiting_tasks():
+    started, interrupted = [], threading.Event()
+
+    def task(item):
+        started.append(item)
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        interrupted.wait()
+
+    with pytest.raises(KeyboardInterrupt), Workers(2) as workers:
+        workers.map(task, range(100), seconds=100)
+    interrupted.set()
+    for thread in threading.enumerate():
+        if thread.name.startswith("pgmpy_hybrid"):
+            thread.join()
+    assert len(started) <= 2
+
+
+@both_estimators
+def test_the_bar_names_the_stage_and_ends_full(estimator, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY", 0)
+    estimator(DATA).estimate()
+    shown = capsys.readouterr().err
+    assert ("prune" in shown or "edge weights" in shown) and "100%" in shown.split("\r")[-1]
+    estimator(DATA).estimate(show_progress=False)
+    monkeypatch.setattr(pgmpy.config, "SHOW_PROGRESS", False)
+    estimator(DATA).estimate()
+    assert capsys.readouterr().err == ""
