@@ -54,12 +54,12 @@ def family_score(name, columns, states, child, parents, weights=None):
         return fit - q * (r - 1) * (math.log(max(size, 1)) / 2 if name == "bic-d" else 1)
     if name in ("k2", "bdeu"):
         return marginal([1 if name == "k2" else 10 / q / r] * r)
-    options = [marginal([pseudo] * r) for pseudo in (1 / 32, 3 / 32, 13 / 32, 1.5)]
+    options = [marginal([pseudo] * r) for pseudo in (1 / 32, 3 / 32, 13 / 32, 1.5, 32)]
     for mean in (1, 4, 16):
         pseudo = [max(1, round(32 * mean * r * (margin[k,] + 1) / (size + r))) / 32 for k in range(r)]
         centre = (r - 1) / 2 * math.log(1 + 2.5 * min(len(rows) * (sum(pseudo) + 1), size) / r)
         options.append(marginal(pseudo) - centre)
-    return logsumexp(options) - math.log(7) - sum(math.log(max(len(states), 32) * states[p] / 2) for p in parents)
+    return logsumexp(options) - math.log(8) - sum(math.log(max(len(states), 32) * states[p] / 2) for p in parents)
 
 
 def best_total(nodes, family_value):

@@ -70,6 +70,12 @@ def test_tall_data_whose_blocks_differ(depth, workers):
     assert dependence(table_of(columns, states), batch, workers).total == pytest.approx(expected, abs=1e-6)
 
 
+def test_sorting_more_rows_than_the_usual_scratch_holds(workers):
+    x = np.arange(1_100_000) % 2000
+    found = dependence(table_of([x, x[::-1]], [2000, 2000]), extensions(0, 2), workers)
+    assert found.information == pytest.approx([np.log(2000)])
+
+
 def test_a_table_too_large_for_any_index(workers):
     states = [300] * 12
     columns, _ = draw_data(0, 500, states, "none")

@@ -128,14 +128,17 @@ def test_a_table_too_sparse_to_test_keeps_its_edge():
 
 
 def test_independent_columns_nearly_always_give_no_arc():
-    frames = [pd.DataFrame(np.random.default_rng(seed).integers(0, 2 + seed % 3, (300, 6))) for seed in range(60)]
+    frames = [
+        pd.DataFrame(np.random.default_rng(seed).integers(0, (2, 3, 5, 10, 30)[seed % 5], (300, 6)))
+        for seed in range(60)
+    ]
     assert sum(len(hybrid(data).edges) for data in frames) <= 3
     assert sum(len(tree(data, "forest").edges) for data in frames) <= 3
 
 
 def test_few_rows_of_many_states_give_small_tables():
     found = hybrid(pd.DataFrame(np.random.default_rng(0).integers(0, 10, (200, 14))))
-    assert max(degree for _, degree in found.in_degree) <= 1
+    assert not found.edges
 
 
 def test_dozens_of_copies_give_a_tree():

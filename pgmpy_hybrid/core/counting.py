@@ -10,16 +10,8 @@ from itertools import chain
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from ..kernels.counts import (
-    DIRICHLET,
-    INFORMATION,
-    PSEUDO_STEPS,
-    Measure,
-    Priors,
-    Requests,
-    measure_tables,
-    new_scratch,
-)
+from ..kernels.count_types import Measure, Priors, Requests, new_scratch
+from ..kernels.counts import DIRICHLET, INFORMATION, PSEUDO_STEPS, measure_tables
 from .dag import Parents, arcs, without_parent
 from .table import Table
 from .workers import Workers
@@ -84,9 +76,10 @@ def measure_all(table: Table, batch: Requests, measure: Measure, workers: Worker
 
     def run(low: int) -> None:
         if getattr(workers.local, "shape", None) != shape:
-            workers.local.shape, workers.local.scratch = shape, new_scratch(*shape)
+            workers.local.shape, workers.local.scratch = shape, new_scratch(*shape, sorting=False)
         first = int(batch.starts.searchsorted(low, "right")) - 1
-        measure_tables(table, batch, measure, workers.local.scratch, low, min(low + step, size), first, out)
+        while not measure_tables(table, batch, measure, workers.local.scratch, low, min(low + step, size), first, out):
+            workers.local.scratch = new_scratch(*shape, sorting=True)
 
     workers.map(run, range(0, size, step), seconds if share else 0)
     return out

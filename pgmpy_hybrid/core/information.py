@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.counts import INFORMATION, Requests
+from ..kernels.count_types import Requests
+from ..kernels.counts import INFORMATION
 from ..kernels.matrices import mirror_and_sum
 from .counting import measure_all, new_measure, requests, table_seconds
 from .progress import Progress

@@ -1,17 +1,20 @@
 """The priors of the default score, "map-mdl".
 
-A family's table gets one of seven Dirichlet priors, all equally likely. Four are flat, and suit tables from nearly
-deterministic to noisy. Three are centred on the child's own distribution, and suit parents with weak effects.
+A family's table gets one of eight Dirichlet priors, all equally likely. Five are flat, and suit tables from nearly
+deterministic to nearly uniform. Without the last of those, a uniform variable of many states would take false parents,
+because a sparse table is the next cheapest way to say "uniform". Three are centred on the child's own distribution,
+and suit parents with weak effects.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..kernels.counts import PSEUDO_STEPS, Priors
+from ..kernels.count_types import Priors
+from ..kernels.counts import PSEUDO_STEPS
 from .table import Table
 
-FLAT = np.array([1 / 32, 3 / 32, 13 / 32, 1.5])  # the pseudo-count of every cell
+FLAT = np.array([1 / 32, 3 / 32, 13 / 32, 1.5, 32])  # the pseudo-count of every cell
 CENTRED = np.array([1.0, 4.0, 16.0])  # the mean pseudo-count of a cell
 _FEWEST_NAMES = 32  # cheaper arcs than this would link small sets of independent columns
 

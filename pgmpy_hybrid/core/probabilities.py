@@ -7,7 +7,8 @@ import math
 import numpy as np
 from scipy.special import softmax
 
-from ..kernels.counts import DIRICHLET, PSEUDO_STEPS, Priors
+from ..kernels.count_types import Priors
+from ..kernels.counts import DIRICHLET, PSEUDO_STEPS
 from .counting import measure_all, new_measure, padded, requests
 from .dag import Parents
 from .priors import default_priors, pseudo_steps

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.counts import BDEU, DIRICHLET, PENALISED, Requests
+from ..kernels.count_types import Requests
+from ..kernels.counts import BDEU, DIRICHLET, PENALISED
 from .counting import measure_all, new_measure, padded, requests
 from .priors import arc_costs, default_priors, uniform_priors
 from .table import Table

@@ -53,6 +53,7 @@ class Dataset:
         self.states = self._encode(arrays, codes, workers)
         categorical = [isinstance(array, pd.Categorical) for array in arrays]
         self.categories = [given or states for given, states in zip(declared, self.states, strict=True)]
+        codes, weights = _expanded(codes, weights)
         self.table = self._index(codes, weights, workers)
         if screen and not any(declared):
             check_layout(self.labels, self.states, self.table)
@@ -127,6 +128,13 @@ class Dataset:
             except ColumnError as problem:
                 self._problems.setdefault(v, problem)
         return settled
+
+
+def _expanded(codes: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """Small whole weights become repeated rows, which bitsets count sooner than any weighted rows."""
+    if weights is None or (weights % 1).any() or weights.mean() > 8 or weights.sum() * len(codes) > 5e7:
+        return codes, weights
+    return codes.repeat(weights.astype(np.intp), axis=1), None
 
 
 def _highest_codes(codes: np.ndarray, workers: Workers) -> np.ndarray:

@@ -41,7 +41,7 @@ def read_knowledge(knowledge: Any, ids: Ids, states: np.ndarray) -> Constraints:
         if barred:
             raise ValueError(f"expert_knowledge has required_edges that {reason}: {listing(barred)}.")
 
-    parents = from_arcs(len(ids), required.T.tolist())
+    parents = from_arcs(len(ids), zip(*required.tolist(), strict=True))
     _refuse_cycle(parents, labels, "expert_knowledge has required_edges that form a cycle")
     allowed[tuple(forbidden)] = False
     refuse_barred("are also forbidden")

@@ -12,7 +12,7 @@ from ..arguments import choice, listing
 from ..core.scores import SCORE_NAMES, CountedScore, Score
 from ..core.table import Table
 from ..core.workers import Workers
-from ..kernels.counts import Requests
+from ..kernels.count_types import Requests
 
 
 def checked_method(scoring_method: Any, labels: Sequence[Hashable]) -> Any:

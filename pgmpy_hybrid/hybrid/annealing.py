@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -57,7 +56,7 @@ class Annealer:
                 for chain, part in zip(chains, parts, strict=True)
             ]
             workers.map(lambda call: call(), calls, seconds=len(calls) * len(parts[0]) * len(self._links) * 4e-8)
-        visits = sum(chain.visits for chain in chains)[self._entries]
+        visits = np.sum([chain.visits for chain in chains], axis=0)[self._entries]
         return [self._ids[chain.chosen] for chain in chains], self._ranked[visits > 0], visits[visits > 0]
 
     def _chain(self, order: list[int]) -> Chain:

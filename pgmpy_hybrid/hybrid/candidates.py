@@ -12,7 +12,7 @@ from .families import Families, first_of_each
 from .repair import ArcGains
 
 STRONGEST = 5  # associates that are candidates from the start
-POOL = 32  # associates that may replace a parent
+POOL = 24  # associates that may replace a parent
 NEW_CANDIDATES = 3  # taken from one screening, among the variables before a child and again among those after it
 NEAR_MISS = 6.0  # nats by which an addition may fall short, since it can pay in another family
 PAIR_BUDGET = 2000  # families spent on looking for two parents that only help together
@@ -75,8 +75,8 @@ class Candidates:
         candidates = np.where(dealt_with, families.candidates[children, : families.candidate_counts.max()], -1)
         known = np.concatenate([members, candidates], axis=1)
         pool = np.column_stack([np.sort(self._pool[children]), np.full(len(bases), self._gains.score.nothing)])
-        # Tables with more cells than rows are the slowest to count and the least likely to win.
-        room = constraints.room(children, members, self._gains.score.sample_size)
+        # Sparse tables are the slowest to count and the least likely to win.
+        room = constraints.room(children, members, max(256, self._gains.score.sample_size / 10))
         wanted = ~(pool[:, :, None] == known[:, None, :]).any(axis=2)
         wanted[:, :-1] &= constraints.allowed[pool[:, :-1], children[:, None]]
         wanted[:, :-1] &= constraints.states[pool[:, :-1]] <= room[:, None]

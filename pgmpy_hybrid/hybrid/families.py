@@ -35,10 +35,10 @@ class Families:
         self._parents: dict[int, tuple[int, ...]] = {}
         self.count = 0
         self._keys = np.empty((2, 0), np.uint64)
-        self.scores = np.empty(0)
-        self._tried = np.empty(0, np.uint64)  # the candidates that each family has been extended by
-        self._useless = np.empty(0, np.uint64)  # those that did a subset of it no good
-        self._listed = np.empty(0, bool)  # not known to be beaten by a subset
+        self.scores: np.ndarray = np.empty(0)
+        self._tried: np.ndarray = np.empty(0, np.uint64)  # the candidates that each family has been extended by
+        self._useless: np.ndarray = np.empty(0, np.uint64)  # those that did a subset of it no good
+        self._listed: np.ndarray = np.empty(0, bool)  # not known to be beaten by a subset
         self._grow(256 * constraints.size)
 
     @property

@@ -24,7 +24,7 @@ from ..kernels.matrices import rank_neighbours
 
 # A separator must say much about both ends, so small sets are drawn from the neighbours that say most.
 SINGLE_WAVES = (1, 4, 16)
-PAIRED_NEIGHBOURS = 6
+PAIR_WAVES = (2, 6)
 _BATCH_EDGES = 1 << 14
 
 
@@ -37,7 +37,9 @@ class Verdicts(NamedTuple):
 
 
 class IndependenceTest(Protocol):
-    information: np.ndarray  # of every pair
+    @property
+    def information(self) -> np.ndarray:
+        """The mutual information of every pair."""
 
     def marginal(self) -> tuple[np.ndarray, np.ndarray]:
         """Two matrices: the pairs that are independent outright, and those too sparse to test."""
@@ -111,7 +113,7 @@ def _apply(skeleton: Skeleton, test: IndependenceTest, x: np.ndarray, y: np.ndar
         if adjacent[a, b]:
             separator, reaches_a, reaches_b = tuple([z for z in members if z >= 0]), False, False
             for z in separator:
-                near_a, near_b = adjacent[a, z], adjacent[b, z]
+                near_a, near_b = bool(adjacent[a, z]), bool(adjacent[b, z])
                 if not (near_a or near_b):
                     break
                 reaches_a, reaches_b = reaches_a or near_a, reaches_b or near_b
@@ -151,6 +153,6 @@ def _waves(adjacent: np.ndarray, information: np.ndarray, max_cond_vars: int, wo
     if max_cond_vars >= 1:
         yield from (partial(small_sets, 1, among) for among in SINGLE_WAVES)
     if max_cond_vars >= 2:
-        yield from (partial(small_sets, 2, among) for among in (2, PAIRED_NEIGHBOURS))
+        yield from (partial(small_sets, 2, among) for among in PAIR_WAVES)
     if max_cond_vars >= 3:
         yield neighbourhoods

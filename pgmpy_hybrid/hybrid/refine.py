@@ -28,7 +28,6 @@ FIRST_LEVELS = 3
 HEAT = (0.1, 0.03, 0.01)  # starting temperatures, in nats a row
 COLD = 1.5
 QUENCH = (0.3, 0.05, 1e-6)
-LOG = []
 
 
 def refine(
@@ -61,7 +60,6 @@ def refine(
         results, visited, visits = Annealer(families).run(order, schedules, random, workers)
         before = list(parents)
         gain = sum(adopt_better_regions(best, parents, other, families, score.tolerance) for other in results)
-        LOG.append((done, round(gain), families.count, int(families.candidate_counts.mean())))
         idle = 0 if gain > max(0.5, size / 50) else idle + 1
         progress.advance(2 / (done + 2) / (done + 3))
         if idle >= IDLE_ROUNDS * effort or done == rounds - 1:

@@ -14,7 +14,7 @@ depends on the order of rows, states or parents. Rows that lack the child or the
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import int64, uint32, uint64
@@ -24,6 +24,7 @@ from .jit import helper, kernel
 
 if TYPE_CHECKING:
     from ..core.table import Table
+    from .count_types import Measure, Requests, Scratch
 
 BLOCK = 256  # words of 64 rows counted at a time, so that the bitsets stay in cache
 WORD_GROUP = 16  # bitsets are padded to whole groups, which the vector loops take with no remainder
@@ -36,78 +37,11 @@ INFORMATION, PENALISED, DIRICHLET, BDEU = range(4)
 CELLS, BY_EXTRA, BY_CHILD, STRATA = range(4)
 
 
-class Requests(NamedTuple):
-    """Request r pairs `parents[r]`, padded with -1, and `children[r]` with `extras[starts[r]:starts[r + 1]]`."""
-
-    children: np.ndarray
-    parents: np.ndarray
-    starts: np.ndarray
-    extras: np.ndarray
-
-
-class Priors(NamedTuple):
-    """Dirichlet priors, in steps of 1 / PSEUDO_STEPS."""
-
-    steps: np.ndarray  # [prior, state]
-    row_steps: np.ndarray  # [prior, variable]: the sum over its states
-    flat: int  # the priors after this many are centred on the child's distribution
-
-
-class Measure(NamedTuple):
-    """What to compute from each table."""
-
-    kind: int
-    constant: float  # PENALISED: nats a parameter. BDEU: the equivalent sample size
-    grid: float  # adding and subtracting this rounds a term
-    lookup: np.ndarray  # n ln n or, for DIRICHLET, log-gamma in steps of 1 / PSEUDO_STEPS
-    priors: Priors
-    ignore_extra: bool  # score the base alone, on the rows that hold the extra
-
-
-class Scratch(NamedTuple):
-    """One thread's working memory."""
-
-    counts: np.ndarray
-    base: np.ndarray
-    masks: np.ndarray
-    mask_cells: np.ndarray
-    mask_sizes: np.ndarray
-    rest: np.ndarray
-    listed: np.ndarray
-    order: np.ndarray
-    breaks: np.ndarray
-    tally: np.ndarray
-    seen: np.ndarray
-    lists: np.ndarray
-    list_states: np.ndarray
-    repeats: np.ndarray
-    places: np.ndarray
-
-
-def new_scratch(rows: int, max_width: int) -> Scratch:
-    """Pages that a run never touches cost no memory."""
-    return Scratch(
-        counts=np.empty(min(max(3 * rows, 1 << 12), 1 << 20), np.int64),
-        base=np.empty(1 << 15, np.int64),
-        masks=np.empty((2 * MAX_MASKS + 2, min(BLOCK, rows // 64 + WORD_GROUP)), np.uint64),
-        mask_cells=np.empty(2 * MAX_MASKS + 2, np.int64),
-        mask_sizes=np.empty(2 * MAX_MASKS + 2, np.int64),
-        rest=np.empty(BLOCK, np.uint64),
-        listed=np.empty((3, min(64 * BLOCK, rows)), np.uint32),
-        order=np.empty((2, rows), np.uint32),
-        breaks=np.empty(rows + 1, np.uint8),
-        tally=np.zeros((3, max_width + 1), np.int64),
-        seen=np.empty((2, max_width + 1), np.uint32),
-        lists=np.empty((4, rows + 1), np.int64),
-        list_states=np.empty((4, rows + 1), np.uint16),
-        repeats=np.empty((2, rows + 1), np.uint32),
-        places=np.zeros(max_width * SMALL_COUNTS, np.uint32),
-    )
-
-
-@intrinsic
-def _popcount(typing_context: Any, word: Any) -> Any:
+def _type_popcount(typing_context: Any, word: Any) -> Any:
     return int64(uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_popcount: Any = intrinsic(_type_popcount)
 
 
 @helper
@@ -119,7 +53,7 @@ def _split_into_masks(table: Table, scratch: Scratch, depth: int, start: int, wo
         masks[0, w] = everything[w]
         rest[w] = everything[w]
     cells[0] = 0
-    low, high = 0, int64(least <= 64 * words)
+    low, high = 0, int(least <= 64 * words)
     for level in range(depth):
         variable = scratch.base[level]
         width = table.widths[variable]
@@ -354,7 +288,7 @@ def _log_rising(count: float, pseudo: float, grid: float) -> float:
 
 
 @helper
-def _merge_repeats(scratch: Scratch, which: int, length: int, by_state: int) -> int:
+def _merge_repeats(scratch: Scratch, which: int, length: int, by_state: int) -> Any:
     """Shorten a list by giving equal small counts one entry and their number in `repeats`. Sparse tables have many."""
     counts, states, places, kept = scratch.lists[which], scratch.list_states[which], scratch.places, uint64(0)
     repeats = scratch.repeats[which % 2]
@@ -415,11 +349,12 @@ def measure_tables(
     high: int,
     request: int,
     out: np.ndarray,
-) -> None:
+) -> bool:
     """Measure the tables of `requests.extras[low:high]`, the first of which belongs to `request`.
 
     A score fills `out[0]`. INFORMATION fills five rows: N times the mutual information of child and extra given the
     parents, its degrees of freedom, the area of the non-empty rows and columns, N, and N times the two entropies' sum.
+    Return False, with the work unfinished, on meeting a table that needs sorting while `scratch` has no room for that.
     """
     extras, lists, unit, lookup, grid = requests.extras, scratch.lists, table.unit, measure.lookup, measure.grid
     while low < high:
@@ -444,6 +379,8 @@ def measure_tables(
             stop += 1
         if dense:
             _count_dense(table, scratch, depth, int(cells), extras[low:stop])
+        elif scratch.order.shape[1] < table.codes.shape[1]:
+            return False
         else:
             _sort_rows(table, scratch, depth)
         offset = 0
@@ -483,3 +420,4 @@ def measure_tables(
                     out[4, i] = child_entropy + (whole - by_extra)
             out[0, i] = value
         low = stop
+    return True

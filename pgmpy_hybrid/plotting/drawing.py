@@ -38,16 +38,13 @@ def draw(labels: list[str], edges: list[Edge], ax: Axes | None, font_size: float
     if ax is None:
         inches = (high - low) * font_size / 72
         ax = plt.figure(figsize=tuple(inches * min(1, _MAX_INCHES / inches.max()))).add_axes((0, 0, 1, 1))
-    points = min(font_size, *(ax.bbox.size / ax.figure.dpi * 72 / (high - low)))
+    points = min(font_size, *(np.array(ax.bbox.size) / ax.figure.dpi * 72 / (high - low)))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     ax.set_axis_off()
-    for label, centre, size in zip(labels, centres, sizes, strict=True):
-        ax.add_artist(
-            FancyBboxPatch(
-                centre - size / 2, *size, boxstyle="round,pad=0,rounding_size=0.4", fc="#eef3f8", ec="#8496a6"
-            )
-        )
-        ax.text(*centre, label, ha="center", va="center", size=points, color="black", parse_math=False, usetex=False)
+    for label, (x, y), (width, height) in zip(labels, centres, sizes, strict=True):
+        corner, style = (x - width / 2, y - height / 2), "round,pad=0,rounding_size=0.4"
+        ax.add_artist(FancyBboxPatch(corner, width, height, boxstyle=style, fc="#eef3f8", ec="#8496a6"))
+        ax.text(x, y, label, ha="center", va="center", size=points, color="black", parse_math=False, usetex=False)
     strongest = max((edge.strength or 0 for edge in edges), default=0)
     for edge, route in zip(edges, routes, strict=True):
         share = np.sqrt(max(edge.strength, 0) / strongest) if edge.strength is not None and strongest > 0 else 0.25

@@ -1,4 +1,7 @@
-"""Heaviest spanning trees and forests. A forest is a list of each variable's parent, or -1; a weight of -inf is no edge."""
+"""Heaviest spanning trees and forests.
+
+A forest is a list of each variable's parent, or -1. A weight of -inf is no edge.
+"""
 
 from __future__ import annotations
 

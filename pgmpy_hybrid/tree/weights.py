@@ -71,7 +71,7 @@ def _discounted(found: Dependence, rows: float) -> np.ndarray:
 
 def _chance_information(table: Table, workers: Workers) -> np.ndarray:
     """N times the expected information of shuffled columns. Gaps are taken to be spread evenly over the states."""
-    rows = max(1.0, round(table.sample_size))
+    rows = float(max(1, round(table.sample_size)))
     margins = [np.sort(table.state_totals(v)) for v in range(table.variables)]
     margins = [np.diff(np.rint(m.cumsum() * (rows / max(m.sum(), 1e-300))), prepend=0) for m in margins]
     counts, kinds = np.unique(np.concatenate(margins), return_inverse=True)
