@@ -35,7 +35,7 @@ def measure(name: str, case: networks.Case, rivals: list[str], limit: float) -> 
             else:
                 seconds, edges = peers.run(learner, case.train, limit)
             errors = shd(case.truth, edges)
-        except (subprocess.TimeoutExpired, RuntimeError, OSError, ValueError) as error:
+        except (subprocess.TimeoutExpired, RuntimeError, OSError) as error:
             print(f"{name}, {learner}: {type(error).__name__} {str(error)[-80:]}", file=sys.stderr)
             continue
         rows.append({"case": name, "learner": learner, "seconds": seconds, "SHD": errors, "arcs": len(case.truth)})

@@ -14,7 +14,7 @@ def cpdag(edges: Iterable[Edge]) -> dict[frozenset[Hashable], Edge | None]:
     edges = list(edges)
     dag = nx.DiGraph(edges)
     if not nx.is_directed_acyclic_graph(dag):
-        raise ValueError("the graph has a cycle")
+        return {frozenset(e): None if dag.has_edge(*e[::-1]) else e for e in edges}  # already a class
     near = dag.to_undirected()
     fixed = {(p, v) for v in dag for a, b in combinations(dag.pred[v], 2) if b not in near[a] for p in (a, b)}
 

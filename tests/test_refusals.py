@@ -65,6 +65,7 @@ def test_categorical_numbers_and_tables_of_counts_pass(d):
         (lambda d: pd.DataFrame({"x": pd.Categorical(np.arange(210_000) // 3)}), "70,000 distinct values; the limit"),
         (lambda d: pd.read_csv(io.StringIO(d.to_csv(sep=";"))), "Pass sep"),
         (lambda d: pd.read_csv(io.StringIO(d.to_csv(sep=";", index=False))), "Pass sep"),
+        (lambda d: pd.read_csv(io.StringIO("sep=,\n" + d.to_csv(index=False))), "skiprows=1"),
         (lambda d: pd.read_csv(io.StringIO("Survey,,,\n" + d.to_csv(index=False))), "skiprows"),
         (lambda d: pd.read_csv(io.StringIO(d.to_csv(index=False) * 2)), "header"),
     ],

@@ -60,6 +60,8 @@ def check_layout(labels: list[Hashable], states: list[list[Hashable]], table: Ta
                 raise ValueError(
                     f"data has one column of whole lines, {texts[0]!r}. Pass sep={separator!r} to pd.read_csv."
                 )
+    if texts and texts[0].startswith("sep="):
+        raise ValueError("The first label is a spreadsheet's 'sep=' line. Pass skiprows=1 and sep to pd.read_csv.")
     if sum(text.startswith("Unnamed: ") for text in texts) > max(1, len(labels) / 2):
         raise ValueError(
             "Most columns are unnamed, as when a title stands above the header. Pass skiprows to pd.read_csv, or name "
