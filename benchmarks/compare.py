@@ -51,10 +51,10 @@ def draw(results: pd.DataFrame, path: Path) -> None:
     for learner, rows in common.groupby("learner"):
         point = np.exp(np.log(rows.seconds).mean()), (rows.SHD / rows.arcs).mean()
         ax.scatter(*point, color="#d0342c" if learner in OURS else "#46535e")
-        ax.annotate(str(learner), point, xytext=(6, -3), textcoords="offset points", fontsize=9)
+        ax.annotate(str(learner), point, xytext=(0, 6), textcoords="offset points", fontsize=9, ha="center")
     ax.set(xscale="log", xlabel="seconds (geometric mean)", ylabel="structural errors per true arc")
     ax.set_title(", ".join(common.case.unique()), fontsize=8)
-    ax.margins(x=0.15)
+    ax.margins(0.1)
     ax.set_ylim(bottom=0)
     ax.figure.savefig(path, dpi=110)
 
