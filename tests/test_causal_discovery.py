@@ -15,10 +15,8 @@ import pgmpy_hybrid
 from pgmpy_hybrid import fit_parameters
 from pgmpy_hybrid.causal_discovery import ChowLiuTree, HybridSearch
 
-RULED_OUT = {}
 
-
-@parametrize_with_checks([ChowLiuTree(), HybridSearch()], expected_failed_checks=lambda _: RULED_OUT)
+@parametrize_with_checks([ChowLiuTree(), HybridSearch()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
