@@ -24,6 +24,7 @@ from ..core.scores import Score
 from ..core.workers import Workers
 from ..data.graphs import to_dag
 from ..hybrid.driver import STAGES, Run
+from ..hybrid.prune import complete_graph
 from .problem import Problem
 from .scoring import new_score
 
@@ -77,9 +78,8 @@ class Record:
 
     def summary(self, workers: Workers) -> Summary:
         score, graphs = self._score(workers), dict(self.run.history)
-        constraints, skeleton = self.constraints, self.run.skeleton
-        edges = dict.fromkeys(STAGES, len(skeleton.edges()[0]))
-        edges[STAGES[0]] = int((constraints.allowed | constraints.allowed.T).sum()) // 2
+        edges = dict.fromkeys(STAGES, len(self.run.skeleton.edges()[0]))
+        edges[STAGES[0]] = int(complete_graph(self.constraints).sum()) // 2
         edges |= {stage: len(arcs(parents)) for stage, parents in graphs.items()}
         bits = {stage: -score.total(parents) / math.log(2) for stage, parents in graphs.items()}
         ran = [stage for stage in STAGES if stage != "refine" or stage in graphs]

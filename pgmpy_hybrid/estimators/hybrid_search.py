@@ -104,7 +104,7 @@ class HybridSearch(EncodedEstimator):
         return_type = choice("return_type", return_type, ("dag", "pdag", "cpdag"))
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
-            constraints = limits.reordered([dataset.ids[label] for label in problem.labels])
+            constraints = limits.reordered(problem.order)
             run = search(
                 InformationTest(problem.table, problem.information, workers, level, threshold),
                 new_score(method, problem.table, problem.labels, workers),
@@ -141,7 +141,7 @@ class HybridSearch(EncodedEstimator):
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
-            constraints = knowledge.reordered([dataset.ids[label] for label in problem.labels])
+            constraints = knowledge.reordered(problem.order)
             test = InformationTest(problem.table, problem.information, workers, level, threshold)
             progress.stage("prune", 1)
             skeleton = prune(complete_graph(constraints), test, constraints, depth, workers, progress)

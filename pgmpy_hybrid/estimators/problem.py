@@ -28,6 +28,7 @@ class Problem:
     information: np.ndarray
     labels: list[Hashable]
     ids: dict[Hashable, int]
+    order: list[int]  # each variable's id in the data set
 
     @classmethod
     def of(cls, dataset: Dataset, workers: Workers, progress: Progress) -> Problem:
@@ -41,7 +42,7 @@ class Problem:
             progress.stage("missing values", 0.65)
             table = complete(table, workers, progress)
             information = pair_matrix(table, workers, Progress()).values
-        return cls(table, information, labels, {label: v for v, label in enumerate(labels)})
+        return cls(table, information, labels, {label: v for v, label in enumerate(labels)}, order.tolist())
 
     def named(self, arc: tuple[int, int]) -> Arc:
         return self.labels[arc[0]], self.labels[arc[1]]

@@ -44,10 +44,13 @@ class Run:
     """A finished search."""
 
     skeleton: Skeleton
-    parents: Parents
     directed_by: dict[tuple[int, int], str]  # the arcs that were fixed before stage 6, and by what
     history: list[tuple[str, Parents]]  # the graph after each step from stage 6 on
     seconds: dict[str, float]
+
+    @property
+    def parents(self) -> Parents:
+        return self.history[-1][1]
 
 
 def search(
@@ -114,8 +117,7 @@ def search(
             else:
                 # A longer search goes on from the default one, so it is never worse.
                 for level in sorted({min(effort, 1), effort}):
-                    starts.insert(
-                        0, repair(refine(starts, test.information, gains, level, random, workers, progress), gains)
-                    )
+                    refined = refine(starts, test.information, gains, level, random, workers, progress)
+                    starts.insert(0, repair(refined, gains))
         history.append(("refine", starts[0]))
-    return Run(skeleton, starts[0], graph.directed_by, history, seconds)
+    return Run(skeleton, graph.directed_by, history, seconds)

@@ -24,7 +24,7 @@ IDLE_ROUNDS = 2
 RUNS = 6
 SWEEPS = 12
 BEAM = 6
-FIRST_LEVELS = 3
+FIRST_LEVELS = 2  # of parent sets, scored before the first round
 HEAT = (0.1, 0.03, 0.01)  # starting temperatures, in nats a row
 COLD = 1.5
 QUENCH = (0.3, 0.05, 1e-6)
@@ -49,7 +49,7 @@ def refine(
     families.add([family for start in starts[1:] for family in enumerate(start)])
     candidates.widen(parents, list(range(size)))
     promising = families.add(list(enumerate(constraints.required)))
-    for _ in range(FIRST_LEVELS - 1):
+    for _ in range(FIRST_LEVELS):
         promising = families.best_of(families.extend(promising), beam)
     schedules = [_schedule(score.sample_size * HEAT[run % len(HEAT)]) for run in range(math.ceil(RUNS * effort**0.5))]
     idle = 0
