@@ -3,9 +3,9 @@
 from . import causal_discovery
 from .estimators import ChowLiuTree, HybridSearch
 from .estimators.explanation import Explanation, Summary
-from .parameters import fit_parameters
+from .network.fitting import fit_parameters
 from .plotting import plot
-from .resampling import BootstrapResult, bootstrap
+from .resampling.trials import BootstrapResult, bootstrap
 
 __all__ = [
     "BootstrapResult",

@@ -7,33 +7,24 @@ from collections.abc import Hashable
 from typing import Any, TypeVar
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 from pgmpy.base import DAG, PDAG
 from pgmpy.metrics import get_metrics
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from . import estimators
-from .arguments import RandomState, choice
-from .data.frames import as_frame
+from .data.frames import named_frame
 from .estimators.base import EncodedEstimator
 from .estimators.chow_liu import EdgeWeightsFunction
 from .estimators.explanation import Explanation, Summary
 from .hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS
-from .hybrid.independence import SIGNIFICANCE_LEVEL
+from .runtime.arguments import RandomState, choice
+from .scores.independence import SIGNIFICANCE_LEVEL
 
 __all__ = ["ChowLiuTree", "HybridSearch"]
 
 Self = TypeVar("Self", bound="_Discovery")
-
-
-def named_frame(X: Any) -> pd.DataFrame:
-    """X as a DataFrame. An array's columns are named x0, x1, ..., as pgmpy names them."""
-    if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas"):
-        return as_frame(X)
-    array = X if np.ma.isMaskedArray(X) else check_array(X, dtype=None, ensure_all_finite=False)
-    return as_frame(array).add_prefix("x")
 
 
 class _Discovery(BaseEstimator, ABC):
@@ -81,7 +72,7 @@ class _Discovery(BaseEstimator, ABC):
     def _options(self, *shared: str) -> tuple[dict[str, Any], dict[str, Any]]:
         """The parameters that the other style's constructor takes, and those that its `estimate` takes."""
         options = self.get_params(deep=False)
-        return {name: options.pop(name) for name in ("state_names", "n_jobs", *shared)}, options
+        return {name: options.pop(name) for name in ("state_names", "weight_kind", "n_jobs", *shared)}, options
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,6 +99,7 @@ class ChowLiuTree(_Discovery):
         edge_weights_fn: str | EdgeWeightsFunction = "mutual_info",
         expert_knowledge: Any = None,
         state_names: dict[Any, Any] | None = None,
+        weight_kind: str | None = None,
         random_state: RandomState = None,
         n_jobs: int | None = -1,
         show_progress: bool = True,
@@ -118,6 +110,7 @@ class ChowLiuTree(_Discovery):
         self.edge_weights_fn = edge_weights_fn
         self.expert_knowledge = expert_knowledge
         self.state_names = state_names
+        self.weight_kind = weight_kind
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.show_progress = show_progress
@@ -149,6 +142,7 @@ class HybridSearch(_Discovery):
         random_state: RandomState = 0,
         return_type: str = "dag",
         state_names: dict[Any, Any] | None = None,
+        weight_kind: str | None = None,
         n_jobs: int | None = -1,
         show_progress: bool = True,
     ) -> None:
@@ -164,6 +158,7 @@ class HybridSearch(_Discovery):
         self.random_state = random_state
         self.return_type = return_type
         self.state_names = state_names
+        self.weight_kind = weight_kind
         self.n_jobs = n_jobs
         self.show_progress = show_progress
 

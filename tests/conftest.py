@@ -3,7 +3,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from samples import noisy_chain
 
-from pgmpy_hybrid.core.workers import Workers
+from pgmpy_hybrid.runtime.workers import Workers
 
 matplotlib.use("agg")
 settings.register_profile(

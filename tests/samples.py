@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from pgmpy_hybrid import ChowLiuTree, HybridSearch
-from pgmpy_hybrid.core.table import build_table, new_codes
-from pgmpy_hybrid.core.workers import Workers
+from pgmpy_hybrid.runtime.workers import Workers
+from pgmpy_hybrid.statistics.table import build_table, new_codes
 
 CHAIN = {frozenset("ab"), frozenset("bc")}
 both_estimators = pytest.mark.parametrize("estimator", [ChowLiuTree, HybridSearch])
@@ -54,8 +54,10 @@ def table_of(columns, states, weights=None):
     return build_table(codes, states, states + (codes[:-1].max(axis=1) == states), weights, Workers())
 
 
-def learn(estimator, data, *arguments, state_names=None, sample_weight=None, n_jobs=-1, **options):
-    built = estimator(data, state_names=state_names, sample_weight=sample_weight, n_jobs=n_jobs)
+def learn(estimator, data, *arguments, state_names=None, sample_weight=None, weight_kind=None, n_jobs=-1, **options):
+    built = estimator(
+        data, state_names=state_names, sample_weight=sample_weight, weight_kind=weight_kind, n_jobs=n_jobs
+    )
     return built.estimate(*arguments, show_progress=False, **options)
 
 

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 import pgmpy_hybrid
 from pgmpy_hybrid import bootstrap
 from pgmpy_hybrid.causal_discovery import ChowLiuTree, HybridSearch
-from pgmpy_hybrid.core import progress
+from pgmpy_hybrid.runtime import progress
 
 
 def test_reversible_edges_count_half_each_way(d):

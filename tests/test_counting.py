@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import table_of
 
-from pgmpy_hybrid.core.counting import requests
-from pgmpy_hybrid.core.information import dependence
-from pgmpy_hybrid.core.scores import SCORE_NAMES, CountedScore
-from pgmpy_hybrid.core.workers import Workers
+from pgmpy_hybrid.runtime.workers import Workers
+from pgmpy_hybrid.scores.base import SCORE_NAMES, CountedScore
+from pgmpy_hybrid.statistics.counting import requests
+from pgmpy_hybrid.statistics.information import dependence
 
 
 def draw_data(seed, rows, states, weighting, holes=0.0):

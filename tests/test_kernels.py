@@ -9,16 +9,16 @@ from samples import random_network, table_of
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
-from pgmpy_hybrid.core.constraints import Constraints
-from pgmpy_hybrid.core.dag import arcs
-from pgmpy_hybrid.core.information import symmetric
-from pgmpy_hybrid.core.scores import CountedScore
-from pgmpy_hybrid.hybrid.annealing import Annealer, adopt_better_regions
-from pgmpy_hybrid.hybrid.exact import best_dag
-from pgmpy_hybrid.hybrid.families import Families
+from pgmpy_hybrid.graph.constraints import Constraints
+from pgmpy_hybrid.graph.dag import arcs
 from pgmpy_hybrid.kernels.chance import expected_joint_terms
 from pgmpy_hybrid.kernels.gibbs import Network, resample
 from pgmpy_hybrid.kernels.matrices import rank_neighbours
+from pgmpy_hybrid.orders.annealing import Annealer, adopt_better_regions
+from pgmpy_hybrid.orders.exact import best_dag
+from pgmpy_hybrid.orders.families import Families
+from pgmpy_hybrid.scores.base import CountedScore
+from pgmpy_hybrid.statistics.information import symmetric
 from pgmpy_hybrid.tree.spanning import branching, spanning_forest
 
 seeds = pytest.mark.parametrize("seed", range(6))

@@ -13,9 +13,9 @@ import pgmpy
 import pytest
 from samples import both_estimators, hybrid, random_network, tree, with_holes
 
-from pgmpy_hybrid.core import progress
-from pgmpy_hybrid.core.workers import Workers
 from pgmpy_hybrid.kernels import chance, counts, gibbs, jit, matrices, orders, parent_sets
+from pgmpy_hybrid.runtime import progress
+from pgmpy_hybrid.runtime.workers import Workers
 
 DATA = random_network(20, 5000, 0)[1]
 LEARN = """

@@ -9,18 +9,18 @@ import numpy as np
 import pytest
 from samples import noisy_chain, random_dag, random_network, table_of
 
-from pgmpy_hybrid.core.constraints import Constraints
-from pgmpy_hybrid.core.dag import arcs, from_arcs
-from pgmpy_hybrid.core.equivalence import reversible_arcs
-from pgmpy_hybrid.core.information import pair_matrix
-from pgmpy_hybrid.core.progress import Progress
-from pgmpy_hybrid.core.scores import CountedScore
-from pgmpy_hybrid.core.workers import Workers
+from pgmpy_hybrid.graph.constraints import Constraints
+from pgmpy_hybrid.graph.dag import arcs, from_arcs
+from pgmpy_hybrid.graph.equivalence import reversible_arcs
 from pgmpy_hybrid.hybrid import orient
-from pgmpy_hybrid.hybrid.independence import InformationTest
 from pgmpy_hybrid.hybrid.mdl_orientation import orient_by_mdl
 from pgmpy_hybrid.hybrid.prune import Skeleton, Verdicts, complete_graph, prune
-from pgmpy_hybrid.hybrid.repair import ArcGains, add_missing_arcs, delete_redundant_arcs
+from pgmpy_hybrid.orders.repair import ArcGains, add_missing_arcs, delete_redundant_arcs
+from pgmpy_hybrid.runtime.progress import Progress
+from pgmpy_hybrid.runtime.workers import Workers
+from pgmpy_hybrid.scores.base import CountedScore
+from pgmpy_hybrid.scores.independence import InformationTest
+from pgmpy_hybrid.statistics.information import pair_matrix
 
 
 class Oracle:
@@ -137,4 +137,4 @@ def test_reversible_arcs_match_enumeration(seed):
     for known in [(), *combinations(dag.edges, 1), *list(combinations(dag.edges, 2))[::5]]:
         members = [found for found in same if all(found.has_edge(*arc) for arc in known)]
         expected = {(a, b) for a, b in dag.edges if any(found.has_edge(b, a) for found in members)}
-        assert reversible_arcs(from_arcs(6, dag.edges), replace(free(6), required=from_arcs(6, known))) == expected
+        assert reversible_arcs(from_arcs(6, dag.edges), known) == expected

@@ -112,7 +112,7 @@ def test_a_callable_gets_named_columns_with_weights_as_repeats():
         ({"estimator_type": "tan"}, "class_node.*'a', 'b'"),
         ({"edge_weights_fn": "mi"}, "edge_weights_fn.*'mutual_info'"),
         ({"edge_weights_fn": lambda u, v: np.nan}, "edge_weights_fn must return a finite"),
-        ({"edge_weights_fn": max, "sample_weight": np.full(600, 0.5)}, "edge_weights_fn.*whole"),
+        ({"edge_weights_fn": max, "sample_weight": np.arange(600) + 0.5}, "edge_weights_fn.*whole"),
         ({"random_state": "x"}, "random_state"),
         ({"n_jobs": 0}, "n_jobs"),
     ],

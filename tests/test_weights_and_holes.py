@@ -23,7 +23,7 @@ def test_a_table_of_counts_is_its_rows(estimator, share):
 def test_fractional_and_zero_weights(estimator, d):
     split = pd.concat([d, d, d.assign(a=7, z=d.b)])
     weights = np.repeat([0.25, 0.75, 0], 600)
-    assert learn(estimator, split, sample_weight=weights).edges == learn(estimator, d).edges
+    assert learn(estimator, split, sample_weight=weights, weight_kind="counts").edges == learn(estimator, d).edges
     assert estimator(split, sample_weight=weights).state_names["a"] == [0, 1]
 
 
@@ -53,8 +53,7 @@ def test_wrong_weights(d, weights, message):
 def test_two_sets_of_weights_and_proportions(d):
     with pytest.raises(ValueError, match="Both"):
         HybridSearch(d.assign(_weight=1), sample_weight=np.ones(600))
-    with pytest.warns(UserWarning, match="frequencies"):
-        HybridSearch(d.assign(_weight=1 / 600))
+    assert dict(hybrid(d.assign(_weight=1 / 600)).edges) == dict(hybrid(d).edges)
 
 
 def test_holes_leave_the_chain(d):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arguments import listing
+from ..runtime.arguments import listing
 
 MAX_STATES = 65_000
 MISSING = 0xFFFF  # what pandas' code of -1 becomes in 16 bits

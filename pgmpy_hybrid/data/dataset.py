@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arguments import listing
-from ..core.table import Table, build_table, new_codes
-from ..core.workers import Workers
+from ..runtime.arguments import listing
+from ..runtime.workers import Workers
+from ..statistics.table import Table, build_table, new_codes
 from .columns import ColumnError, declared_states, encode, in_order, recode
-from .frames import WEIGHT_COLUMN, as_frame, row_weights
+from .frames import as_frame
 from .screening import FEW_STATES, check_discrete, check_layout, warn_of_slips
+from .weights import WEIGHT_COLUMN, row_weights
 
 
 class Dataset:
@@ -30,12 +31,13 @@ class Dataset:
         workers: Workers,
         state_names: Any = None,
         sample_weight: Any = None,
+        weight_kind: str | None = None,
         *,
         only: Iterable[Hashable] | None = None,
         screen: bool = True,
     ) -> None:
         self.frame = as_frame(data)
-        weights = row_weights(self.frame, sample_weight)
+        weights = row_weights(self.frame, sample_weight, weight_kind)
         columns = {label: series.array for label, series in self.frame.items() if label != WEIGHT_COLUMN}
         if only is not None:
             if absent := [label for label in only if label not in columns]:

@@ -1,4 +1,4 @@
-"""Accept a table of any supported kind, with its weights, and refuse one of the wrong shape."""
+"""Accept a table of any supported kind, and refuse one of the wrong shape."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_array
 
-from ..arguments import listing, warn
+from ..runtime.arguments import listing
 
-WEIGHT_COLUMN = "_weight"
 MAX_ROWS = 1_000_000_000
 MAX_VARIABLES = 20_000
 MAX_CELLS = 10_000_000_000
-MAX_TOTAL_WEIGHT = 1e15
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -54,37 +53,9 @@ def _check_shape(shape: tuple[int, ...]) -> None:
             raise ValueError(f"data has {count:,} {what}; the limit is {limit:,}. {remedy}.")
 
 
-def row_weights(frame: pd.DataFrame, sample_weight: Any) -> np.ndarray | None:
-    """Each row's frequency, from `sample_weight` or pgmpy's weight column."""
-    name = "sample_weight"
-    if not isinstance(frame.columns, pd.MultiIndex) and WEIGHT_COLUMN in frame.columns:
-        if sample_weight is not None:
-            raise ValueError(f"Both sample_weight and a {WEIGHT_COLUMN!r} column are given. Keep one of them.")
-        name, sample_weight = f"The {WEIGHT_COLUMN!r} column", frame[WEIGHT_COLUMN]
-    if sample_weight is None:
-        return None
-    try:
-        weights = np.array(sample_weight, float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers, none of them missing.") from error
-    if weights.shape != (len(frame),):
-        raise ValueError(f"{name} must have one number for each of the {len(frame)} rows; got shape {weights.shape}.")
-    index = sample_weight.index if isinstance(sample_weight, pd.Series) else frame.index
-    if not index.equals(frame.index) and index.is_unique and frame.index.isin(index).all():
-        raise ValueError(
-            "sample_weight has the data's index in another order. Pass sample_weight.loc[data.index] to match rows "
-            "by label, or sample_weight.to_numpy() to match them by position."
-        )
-    for wrong, what in ((~np.isfinite(weights), "NaN or infinite"), (weights < 0, "negative")):
-        if wrong.any():
-            raise ValueError(f"{name} is {what} at row position {wrong.argmax()}. Weights are frequencies, from 0 up.")
-    if not weights.any():
-        raise ValueError(f"{name} is zero for every row. At least one weight must be positive.")
-    if weights.max() > MAX_TOTAL_WEIGHT or weights.sum() > MAX_TOTAL_WEIGHT:
-        raise ValueError(f"{name} adds up to more than the limit of {MAX_TOTAL_WEIGHT:g}. Scale the weights down.")
-    if weights.sum() < 1.001 and np.count_nonzero(weights) > 1:
-        warn(
-            f"{name} adds up to {weights.sum():g}. Weights are frequencies, so this counts as one row at most. "
-            "Multiply proportions by the number of observations."
-        )
-    return weights
+def named_frame(X: Any) -> pd.DataFrame:
+    """X as a DataFrame. An array's columns are named x0, x1, ..., as pgmpy names them."""
+    if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas"):
+        return as_frame(X)
+    array = X if np.ma.isMaskedArray(X) else check_array(X, dtype=None, ensure_all_finite=False)
+    return as_frame(array).add_prefix("x")

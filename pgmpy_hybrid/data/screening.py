@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arguments import listing, warn
-from ..core.table import Table
+from ..runtime.arguments import listing, warn
+from ..statistics.table import Table
 from .columns import ColumnError
 
 FEW_STATES = 20

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 from pgmpy.base import DAG
 
-from ..arguments import thread_count
-from ..core.workers import Workers
 from ..data.dataset import Dataset
-from ..parameters import mean_log_likelihood
+from ..network.fitting import mean_log_likelihood
+from ..runtime.arguments import thread_count
+from ..runtime.workers import Workers
 
 with warnings.catch_warnings():
     # pgmpy warns on import about a module of its own that we do not use.
@@ -26,10 +26,12 @@ class EncodedEstimator(StructureEstimator):
 
     independencies = None
 
-    def __init__(self, data: Any, state_names: Any, sample_weight: Any, n_jobs: int | None) -> None:
+    def __init__(
+        self, data: Any, state_names: Any, sample_weight: Any, weight_kind: str | None, n_jobs: int | None
+    ) -> None:
         self.n_jobs = n_jobs
         with self._workers() as workers:
-            self._dataset = Dataset(data, workers, state_names, sample_weight)
+            self._dataset = Dataset(data, workers, state_names, sample_weight, weight_kind)
         self.variables = list(self._dataset.labels)
 
     @cached_property

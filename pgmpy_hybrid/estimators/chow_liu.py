@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from ..arguments import RandomState, choice, generator, listing, progress_bar
-from ..core.constraints import Constraints
-from ..core.counting import requests
-from ..core.information import canonical_order, dependence, pair_matrix
-from ..core.progress import Progress
-from ..core.table import Table
 from ..data.dataset import Dataset
-from ..data.graphs import to_dag
-from ..data.knowledge import read_knowledge
+from ..graph.constraints import Constraints
+from ..interop.graphs import remember, to_dag
+from ..interop.knowledge import read_knowledge
+from ..runtime.arguments import RandomState, choice, generator, listing, progress_bar
+from ..runtime.progress import Progress
+from ..statistics.counting import requests
+from ..statistics.information import canonical_order, dependence, pair_matrix
+from ..statistics.table import Table
 from ..tree.constrained import constrained_forest
 from ..tree.spanning import reroot, spanning_forest
 from ..tree.weights import WEIGHT_NAMES, Weight, conditional_weights, edge_weights, shortening_pairs
@@ -28,6 +28,11 @@ from .base import EncodedEstimator
 
 EdgeWeightsFunction = Callable[[pd.Series, pd.Series], float]
 _MAX_REPEATED_ROWS = 100_000_000
+_STRENGTHS = {
+    "mutual_info": "mutual information (nats)",
+    "adjusted_mutual_info": "adjusted mutual information",
+    "normalized_mutual_info": "normalized mutual information",
+}
 
 
 class ChowLiuTree(EncodedEstimator):
@@ -44,7 +49,9 @@ class ChowLiuTree(EncodedEstimator):
     state_names : dict, optional
         The states of some or all columns.
     sample_weight : array, optional
-        Each row's frequency.
+        Each row's weight.
+    weight_kind : "counts" or "survey", optional
+        By default whole weights are counts, and fractional ones are survey weights, whose scale changes nothing.
     """
 
     def __init__(
@@ -55,8 +62,9 @@ class ChowLiuTree(EncodedEstimator):
         *,
         state_names: dict[Any, Any] | None = None,
         sample_weight: Any = None,
+        weight_kind: str | None = None,
     ) -> None:
-        super().__init__(data, state_names, sample_weight, n_jobs)
+        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs)
         self.root_node = root_node
         self._root()
 
@@ -115,10 +123,15 @@ class ChowLiuTree(EncodedEstimator):
             roots = random.permutation(members).tolist()
         roots.sort(key=lambda v: v != root)
         links = reroot(links, roots, knowledge.is_open if knowledge else lambda parent, child: True)
-        strengths = {(labels[p], labels[v]): weights.item(p, v) for v, p in enumerate(links) if p >= 0}
+        strengths = {(p, v): weights.item(p, v) for v, p in enumerate(links) if p >= 0}
+        fixed = knowledge.fixed(strengths) if knowledge else set()
         if kind == "tan":
-            strengths |= {(labels[target], labels[v]): pairs.values.item(target, v) for v in sorted(roots)}
-        return to_dag(labels, strengths)
+            class_arcs = {(target, v): pairs.values.item(target, v) for v in sorted(roots)}
+            strengths |= class_arcs
+            fixed.update(class_arcs)
+        dag = to_dag(labels, {(labels[p], labels[v]): value for (p, v), value in strengths.items()})
+        meaning = "edge weight" if callable(weight) else _STRENGTHS[weight]
+        return remember(dag, meaning, [(labels[p], labels[v]) for p, v in fixed], expert_knowledge)
 
     def mutual_info(self, u: Hashable, v: Hashable) -> float:
         """I(u; v) in nats, on the rows that hold both."""

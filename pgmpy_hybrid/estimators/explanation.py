@@ -14,19 +14,19 @@ import pandas as pd
 from pgmpy.base import DAG
 from scipy.special import chdtrc
 
-from ..arguments import listing
-from ..core.constraints import Constraints
-from ..core.counting import requests
-from ..core.dag import GrowingDag, arcs, with_parent, without_parent
-from ..core.equivalence import reversible_arcs
-from ..core.information import dependence
-from ..core.scores import Score
-from ..core.workers import Workers
-from ..data.graphs import to_dag
+from ..graph.constraints import Constraints
+from ..graph.dag import GrowingDag, arcs, with_parent, without_parent
+from ..graph.equivalence import reversible_arcs
 from ..hybrid.driver import STAGES, Run
 from ..hybrid.prune import complete_graph
+from ..interop.graphs import to_dag
+from ..interop.scores import new_score
+from ..runtime.arguments import listing
+from ..runtime.workers import Workers
+from ..scores.base import Score
+from ..statistics.counting import requests
+from ..statistics.information import dependence
 from .problem import Problem
-from .scoring import new_score
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Record:
 
     @cached_property
     def _reversible(self) -> set[tuple[int, int]]:
-        return reversible_arcs(self.run.parents, self.constraints)
+        return reversible_arcs(self.run.parents, self.constraints.fixed(arcs(self.run.parents)))
 
     @cached_property
     def _dag(self) -> GrowingDag:

@@ -10,22 +10,24 @@ import networkx as nx
 import numpy as np
 from pgmpy.base import DAG, PDAG
 
-from ..arguments import RandomState, choice, generator, number, progress_bar, whole_number
-from ..core.dag import arcs
-from ..core.equivalence import reversible_arcs
-from ..core.progress import Progress
-from ..core.workers import Workers
-from ..data.graphs import to_dag, to_pdag
-from ..data.knowledge import read_dag, read_knowledge
+from ..graph.dag import arcs
+from ..graph.equivalence import reversible_arcs
 from ..hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS, search
-from ..hybrid.independence import SIGNIFICANCE_LEVEL, InformationTest
 from ..hybrid.prune import complete_graph, prune
+from ..interop.graphs import remember, to_dag, to_pdag
+from ..interop.knowledge import read_dag, read_knowledge
+from ..interop.limits import read_limits
+from ..interop.scores import checked_method, new_score
+from ..runtime.arguments import RandomState, choice, generator, number, progress_bar, whole_number
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..scores.independence import SIGNIFICANCE_LEVEL, InformationTest
 from .base import EncodedEstimator
 from .explanation import Explanation, Record, Summary
-from .problem import Problem, read_limits, read_start
-from .scoring import checked_method, new_score
+from .problem import Problem, read_start
 
 MAX_EFFORT = 100
+_STRENGTH = "conditional mutual information (nats)"
 
 
 class HybridSearch(EncodedEstimator):
@@ -38,7 +40,9 @@ class HybridSearch(EncodedEstimator):
     state_names : dict, optional
         The states of some or all columns.
     sample_weight : array, optional
-        Each row's frequency.
+        Each row's weight.
+    weight_kind : "counts" or "survey", optional
+        By default whole weights are counts, and fractional ones are survey weights, whose scale changes nothing.
     n_jobs : int
         Threads; -1 is every core.
     """
@@ -49,9 +53,10 @@ class HybridSearch(EncodedEstimator):
         *,
         state_names: dict[Any, Any] | None = None,
         sample_weight: Any = None,
+        weight_kind: str | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(data, state_names, sample_weight, n_jobs)
+        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs)
         self._problem: Problem | None = None
         self._record: Record | None = None
 
@@ -118,10 +123,13 @@ class HybridSearch(EncodedEstimator):
             )
             strengths = problem.strengths(run.parents, workers)
         self._record = Record(problem, run, constraints, method, tested=threshold is None)
+        fixed = constraints.fixed(arcs(run.parents))
         if return_type == "dag":
-            return to_dag(dataset.labels, strengths)
-        reversible = sorted(reversible_arcs(run.parents, constraints))
-        return to_pdag(dataset.labels, strengths, [problem.named(arc) for arc in reversible])
+            graph = to_dag(dataset.labels, strengths)
+        else:
+            reversible = sorted(reversible_arcs(run.parents, fixed))
+            graph = to_pdag(dataset.labels, strengths, [problem.named(arc) for arc in reversible])
+        return remember(graph, _STRENGTH, [problem.named(arc) for arc in fixed], expert_knowledge)
 
     def build_skeleton(
         self,

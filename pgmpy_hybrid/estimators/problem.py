@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..arguments import listing, whole_number
-from ..core.constraints import MAX_PARENTS, Constraints
-from ..core.counting import arc_requests
-from ..core.dag import GrowingDag, Parents, arcs
-from ..core.information import canonical_order, dependence, pair_matrix
-from ..core.progress import Progress
-from ..core.table import Table
-from ..core.workers import Workers
 from ..data.dataset import Dataset
-from ..data.graphs import Arc
-from ..data.knowledge import read_dag, read_knowledge
-from ..hybrid.completion import complete
+from ..gaps.completion import complete
+from ..graph.constraints import Constraints
+from ..graph.dag import GrowingDag, Parents, arcs
+from ..interop.graphs import Arc
+from ..interop.knowledge import read_dag
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..statistics.counting import arc_requests
+from ..statistics.information import canonical_order, dependence, pair_matrix
+from ..statistics.table import Table
 
 
 @dataclass(frozen=True)
@@ -51,22 +50,6 @@ class Problem:
         """For each arc, what the parent says about the child beyond the other parents, in nats."""
         values = dependence(self.table, arc_requests(parents), workers).information
         return dict(zip(map(self.named, arcs(parents)), values.tolist(), strict=True))
-
-
-def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_table_cells: Any) -> Constraints:
-    """The constraints on the data's own ids."""
-    indegree = MAX_PARENTS if max_indegree is None else min(MAX_PARENTS, whole_number("max_indegree", max_indegree, 0))
-    cells = min(whole_number("max_table_cells", max_table_cells, 1), 2**53)
-    knowledge = read_knowledge(expert_knowledge, dataset.ids, dataset.table.states[:-1])
-    constraints = replace(knowledge, max_indegree=indegree, max_cells=cells)
-    if crowded := [
-        dataset.labels[v] for v, members in enumerate(knowledge.required) if not constraints.fits(v, members)
-    ]:
-        raise ValueError(
-            f"required_edges gives {listing(crowded)} more parents than max_indegree={indegree} or a larger table than "
-            f"max_table_cells={cells:,} allows. Raise the limit, or require fewer arcs."
-        )
-    return constraints
 
 
 def read_start(start_dag: Any, problem: Problem, constraints: Constraints) -> Parents:

@@ -9,18 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.constraints import Constraints
-from ..core.dag import Parents
-from ..core.progress import Progress
-from ..core.scores import Score
-from ..core.workers import Workers
-from .exact import MAX_EXACT_VARIABLES, best_dag
-from .independence import ROWS_PER_CELL
+from ..graph.constraints import Constraints
+from ..graph.dag import Parents
+from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
+from ..orders.refine import refine
+from ..orders.repair import ArcGains, add_missing_arcs, delete_redundant_arcs, repair
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..scores.base import Score
+from ..scores.independence import ROWS_PER_CELL
 from .mdl_orientation import orient_by_mdl
 from .orient import PartialGraph, apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
 from .prune import IndependenceTest, Skeleton, complete_graph, prune
-from .refine import refine
-from .repair import ArcGains, add_missing_arcs, delete_redundant_arcs, repair
 
 STAGES = (
     "complete graph",

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from ..core.constraints import Constraints
-from ..core.dag import Parents, ancestors_first, arcs
-from ..core.scores import Score
+from ..graph.constraints import Constraints
+from ..graph.dag import Parents, ancestors_first, arcs
+from ..scores.base import Score
 from .orient import PartialGraph
 
 EXACT_EDGES = 16

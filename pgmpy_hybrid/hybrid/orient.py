@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from itertools import combinations
 
-from ..core.constraints import Constraints
-from ..core.dag import GrowingDag, arcs
+from ..graph.constraints import Constraints
+from ..graph.dag import GrowingDag, arcs
 from .prune import Skeleton
 
 

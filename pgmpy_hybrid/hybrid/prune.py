@@ -15,12 +15,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..core.constraints import Constraints
-from ..core.counting import padded
-from ..core.dag import arcs
-from ..core.progress import Progress
-from ..core.workers import Workers
+from ..graph.constraints import Constraints
+from ..graph.dag import arcs
 from ..kernels.matrices import rank_neighbours
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..statistics.counting import padded
 
 # A separator must say much about both ends, so small sets are drawn from the neighbours that say most.
 SINGLE_WAVES = (1, 4, 16)

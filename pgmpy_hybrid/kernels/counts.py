@@ -23,7 +23,7 @@ from numba.extending import intrinsic
 from .jit import helper, kernel
 
 if TYPE_CHECKING:
-    from ..core.table import Table
+    from ..statistics.table import Table
     from .count_types import Measure, Requests, Scratch
 
 BLOCK = 256  # words of 64 rows counted at a time, so that the bitsets stay in cache

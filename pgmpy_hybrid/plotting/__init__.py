@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
-from ..arguments import listing, number
-from ..data.knowledge import check_directed, read_knowledge
+from ..interop.knowledge import check_directed, read_knowledge
+from ..runtime.arguments import listing, number
 from .edges import describe_edges
 
 if TYPE_CHECKING:

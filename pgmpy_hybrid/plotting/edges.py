@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from ..core.constraints import Constraints
-from ..data.graphs import equivalence_class
-from ..data.knowledge import Ids
+from ..graph.constraints import Constraints
+from ..interop.graphs import equivalence_class
+from ..interop.knowledge import Ids
 
 SAME, OTHER_DIRECTION, EXTRA, MISSING = "as in the reference", "other direction", "extra", "missing"
 

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from ..arguments import listing
-from ..core.constraints import Constraints
+from ..graph.constraints import Constraints
+from ..runtime.arguments import listing
 from .spanning import branching
 
 

@@ -8,14 +8,14 @@ from itertools import combinations
 import numpy as np
 from scipy.special import xlogy
 
-from ..core.counting import requests
-from ..core.information import Dependence, PairMatrix, pair_matrix, symmetric
-from ..core.priors import arc_costs
-from ..core.progress import Progress
-from ..core.scores import CountedScore
-from ..core.table import Table
-from ..core.workers import Workers
 from ..kernels.chance import expected_joint_terms
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..scores.base import CountedScore
+from ..scores.priors import arc_costs
+from ..statistics.counting import requests
+from ..statistics.information import Dependence, PairMatrix, pair_matrix, symmetric
+from ..statistics.table import Table
 
 WEIGHT_NAMES = ("mutual_info", "adjusted_mutual_info", "normalized_mutual_info")
 _GRID = 2.0**40

@@ -1,1 +1,0 @@
-"""Counting, scores and graphs on integer ids, shared by both learners."""

@@ -1,0 +1,1 @@
+"""Learning from a table with missing values."""

@@ -1,0 +1,51 @@
+"""Structural EM: the complete table that the search runs on when the data has holes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..graph.constraints import Constraints
+from ..graph.dag import Parents, arcs, from_arcs
+from ..hybrid.driver import MAX_TABLE_CELLS, search
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..scores.base import CountedScore
+from ..scores.independence import InformationTest
+from ..statistics.counting import arc_requests
+from ..statistics.information import pair_matrix
+from ..statistics.table import Table
+from ..tree.spanning import spanning_forest
+from ..tree.weights import edge_weights, shortening_pairs
+from .imputation import Imputer
+
+_MAX_ROUNDS = 8
+_EFFORT = 0.25  # more rounds of a quick search measured better than fewer of a thorough one
+
+
+def complete(table: Table, workers: Workers, progress: Progress) -> Table:
+    """Depends on the data alone, so that every graph and every option is judged on the same rows."""
+    imputer, quiet = Imputer(table, workers), Progress()
+    constraints = replace(Constraints.free(table.states[:-1]), max_cells=MAX_TABLE_CELLS)
+    # Draws from the margins would link the columns that go missing together. A forest needs no filled values.
+    weights = edge_weights(table, "mutual_info", workers, quiet).values
+    links = spanning_forest(
+        np.where(shortening_pairs(table, workers, quiet), weights, -np.inf), np.arange(len(weights))
+    )
+    imputer.sweep([(parent,) if parent >= 0 else () for parent in links], imputer.sweeps)
+    rounds = min(_MAX_ROUNDS, imputer.sweeps - 2)
+    for _ in range(rounds):
+        filled = imputer.table()
+        test = InformationTest(filled, pair_matrix(filled, workers, quiet).values, workers)
+        score, random = CountedScore("map-mdl", filled, workers), np.random.default_rng(0)
+        run = search(test, score, constraints, effort=_EFFORT, random=random, workers=workers, progress=quiet)
+        imputer.sweep(_borne_out(run.parents, table, workers), imputer.sweeps)
+        progress.advance(1 / rounds)
+    return imputer.table()
+
+
+def _borne_out(parents: Parents, table: Table, workers: Workers) -> Parents:
+    """The arcs that the known values support. Any other would write itself into the draws and never leave."""
+    gains = CountedScore("map-mdl", table, workers).gains(arc_requests(parents))
+    return from_arcs(len(parents), (arc for arc, gain in zip(arcs(parents), gains, strict=True) if gain > 0))

@@ -1,0 +1,1 @@
+"""Graphs on integer ids, and what they may hold."""

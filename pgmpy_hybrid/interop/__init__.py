@@ -1,0 +1,1 @@
+"""pgmpy's graphs, knowledge and score objects, to and from integer ids."""

@@ -1,0 +1,32 @@
+"""The knowledge and the limits on a family that a search was given, checked against each other."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from ..data.dataset import Dataset
+from ..graph.constraints import MAX_PARENTS, Constraints
+from ..runtime.arguments import listing, whole_number
+from .knowledge import read_knowledge
+
+
+def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_table_cells: Any) -> Constraints:
+    """The constraints on the data's own ids."""
+    indegree = (
+        MAX_PARENTS
+        if max_indegree in (None, math.inf)
+        else min(MAX_PARENTS, whole_number("max_indegree", max_indegree, 0))
+    )
+    cells = min(whole_number("max_table_cells", max_table_cells, 1), 2**53)
+    knowledge = read_knowledge(expert_knowledge, dataset.ids, dataset.table.states[:-1])
+    constraints = replace(knowledge, max_indegree=indegree, max_cells=cells)
+    if crowded := [
+        dataset.labels[v] for v, members in enumerate(knowledge.required) if not constraints.fits(v, members)
+    ]:
+        raise ValueError(
+            f"required_edges gives {listing(crowded)} more parents than max_indegree={indegree} or a larger table than "
+            f"max_table_cells={cells:,} allows. Raise the limit, or require fewer arcs."
+        )
+    return constraints

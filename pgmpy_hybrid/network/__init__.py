@@ -1,0 +1,1 @@
+"""The fitted model: its tables, its answers and its files."""

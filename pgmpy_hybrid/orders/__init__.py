@@ -1,0 +1,1 @@
+"""Stage 9: the search over orders of the variables."""

@@ -1,0 +1,1 @@
+"""The bootstrap: how sure is each edge?"""

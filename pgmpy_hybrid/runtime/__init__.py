@@ -1,0 +1,1 @@
+"""Threads, the progress bar and checks of arguments."""

@@ -1,0 +1,1 @@
+"""How well a family describes the data, and tests of independence."""

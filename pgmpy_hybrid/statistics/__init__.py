@@ -1,0 +1,1 @@
+"""Encoded rows, and the counts that add up over them."""
