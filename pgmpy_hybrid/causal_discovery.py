@@ -18,9 +18,10 @@ from .data.frames import named_frame
 from .estimators.base import EncodedEstimator
 from .estimators.chow_liu import EdgeWeightsFunction
 from .estimators.explanation import Explanation, Summary
-from .hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS
+from .hybrid.driver import MAX_COND_VARS
 from .runtime.arguments import RandomState, choice
 from .scores.independence import SIGNIFICANCE_LEVEL
+from .scores.tables import MAX_TABLE_CELLS
 
 __all__ = ["ChowLiuTree", "HybridSearch"]
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from samples import table_of
 
 from pgmpy_hybrid.runtime.workers import Workers
-from pgmpy_hybrid.scores.base import SCORE_NAMES, CountedScore
+from pgmpy_hybrid.scores.counted import SCORE_NAMES, CountedScore
 from pgmpy_hybrid.statistics.counting import requests
 from pgmpy_hybrid.statistics.information import dependence
 

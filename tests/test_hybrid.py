@@ -13,7 +13,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 from samples import CHAIN, both_estimators, hybrid, learn, random_network, skeleton, tree
 
 from pgmpy_hybrid import HybridSearch
-from pgmpy_hybrid.scores.base import SCORE_NAMES
+from pgmpy_hybrid.scores.counted import SCORE_NAMES
 
 PGMPY_SCORES = {"bic-d": "BIC", "aic-d": "AIC", "bdeu": "BDeu", "k2": "K2"}
 

@@ -17,7 +17,7 @@ from pgmpy_hybrid.kernels.matrices import rank_neighbours
 from pgmpy_hybrid.orders.annealing import Annealer, adopt_better_regions
 from pgmpy_hybrid.orders.exact import best_dag
 from pgmpy_hybrid.orders.families import Families
-from pgmpy_hybrid.scores.base import CountedScore
+from pgmpy_hybrid.scores.counted import CountedScore
 from pgmpy_hybrid.statistics.information import symmetric
 from pgmpy_hybrid.tree.spanning import branching, spanning_forest
 
@@ -84,7 +84,7 @@ def test_gibbs_draws_follow_the_markov_blanket():
 def all_families(seed, workers, size=8):
     frame = random_network(size, 400, seed)[1]
     table = table_of(frame.to_numpy().T, frame.max() + 1)
-    score, constraints = CountedScore("map-mdl", table, workers), Constraints.free(table.states[:-1])
+    score, constraints = CountedScore("map-mdl", table, workers), Constraints.free(table.variables)
     families = Families(score, constraints)
     families.admit(permutations(range(size), 2))
     families.add([(v, ()) for v in range(size)])

@@ -18,7 +18,7 @@ from pgmpy_hybrid.hybrid.prune import Skeleton, Verdicts, complete_graph, prune
 from pgmpy_hybrid.orders.repair import ArcGains, add_missing_arcs, delete_redundant_arcs
 from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.runtime.workers import Workers
-from pgmpy_hybrid.scores.base import CountedScore
+from pgmpy_hybrid.scores.counted import CountedScore
 from pgmpy_hybrid.scores.independence import InformationTest
 from pgmpy_hybrid.statistics.information import pair_matrix
 
@@ -40,7 +40,7 @@ class Oracle:
 
 
 def free(size):
-    return Constraints.free(np.full(size, 2))
+    return Constraints.free(size)
 
 
 def pruned(test, size):
@@ -54,7 +54,7 @@ def skeleton_of(edges, size):
 
 def scored(frame, name="map-mdl"):
     table = table_of(frame.to_numpy().T, frame.max() + 1)
-    return CountedScore(name, table, Workers()), Constraints.free(table.states[:-1])
+    return CountedScore(name, table, Workers()), Constraints.free(table.variables)
 
 
 @pytest.mark.parametrize("seed", range(40))

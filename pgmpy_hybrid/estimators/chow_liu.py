@@ -98,7 +98,7 @@ class ChowLiuTree(EncodedEstimator):
         random = None if random_state is None else generator(random_state)
         knowledge = None
         if expert_knowledge is not None:
-            knowledge = read_knowledge(expert_knowledge, dataset.ids, table.states[:-1])
+            knowledge = read_knowledge(expert_knowledge, dataset.ids)
         target = self._target(class_node, knowledge) if kind == "tan" else -1
         with self._workers() as workers, progress_bar(show_progress) as progress:
             progress.stage("edge weights", 0.9 if kind == "chow-liu" else 0.3)

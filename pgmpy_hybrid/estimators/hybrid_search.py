@@ -12,16 +12,17 @@ from pgmpy.base import DAG, PDAG
 
 from ..graph.dag import arcs
 from ..graph.equivalence import reversible_arcs
-from ..hybrid.driver import MAX_COND_VARS, MAX_TABLE_CELLS, search
+from ..hybrid.driver import MAX_COND_VARS, search
 from ..hybrid.prune import complete_graph, prune
 from ..interop.graphs import remember, to_dag, to_pdag
 from ..interop.knowledge import read_dag, read_knowledge
-from ..interop.limits import read_limits
+from ..interop.limits import read_limits, read_max_cells
 from ..interop.scores import checked_method, new_score
 from ..runtime.arguments import RandomState, choice, generator, number, progress_bar, whole_number
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.independence import SIGNIFICANCE_LEVEL, InformationTest
+from ..scores.tables import MAX_TABLE_CELLS
 from .base import EncodedEstimator
 from .explanation import Explanation, Record, Summary
 from .problem import Problem, read_start
@@ -104,15 +105,17 @@ class HybridSearch(EncodedEstimator):
         dataset = self._dataset
         method = checked_method(scoring_method, dataset.labels)
         limits = read_limits(dataset, expert_knowledge, max_indegree, max_table_cells)
+        max_cells = read_max_cells(max_table_cells)
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
         effort, random = number("effort", effort, 0, MAX_EFFORT), generator(random_state)
         return_type = choice("return_type", return_type, ("dag", "pdag", "cpdag"))
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
-            constraints = limits.reordered(problem.order)
+            score = new_score(method, problem.table, problem.labels, workers, max_cells)
+            constraints = limits.reordered(problem.order).under(score.limit)
             run = search(
                 InformationTest(problem.table, problem.information, workers, level, threshold),
-                new_score(method, problem.table, problem.labels, workers),
+                score,
                 constraints,
                 max_cond_vars=depth,
                 effort=effort,
@@ -145,7 +148,7 @@ class HybridSearch(EncodedEstimator):
         apart has no separating set.
         """
         dataset = self._dataset
-        knowledge = read_knowledge(expert_knowledge, dataset.ids, dataset.table.states[:-1])
+        knowledge = read_knowledge(expert_knowledge, dataset.ids)
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)

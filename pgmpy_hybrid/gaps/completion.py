@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, arcs, from_arcs
-from ..hybrid.driver import MAX_TABLE_CELLS, search
+from ..hybrid.driver import search
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.base import CountedScore
+from ..scores.counted import CountedScore
 from ..scores.independence import InformationTest
+from ..scores.tables import MAX_TABLE_CELLS
 from ..statistics.counting import arc_requests
 from ..statistics.information import pair_matrix
 from ..statistics.table import Table
@@ -27,7 +26,7 @@ _EFFORT = 0.25  # more rounds of a quick search measured better than fewer of a 
 def complete(table: Table, workers: Workers, progress: Progress) -> Table:
     """Depends on the data alone, so that every graph and every option is judged on the same rows."""
     imputer, quiet = Imputer(table, workers), Progress()
-    constraints = replace(Constraints.free(table.states[:-1]), max_cells=MAX_TABLE_CELLS)
+    constraints = Constraints.free(table.variables)
     # Draws from the margins would link the columns that go missing together. A forest needs no filled values.
     weights = edge_weights(table, "mutual_info", workers, quiet).values
     links = spanning_forest(
@@ -38,7 +37,7 @@ def complete(table: Table, workers: Workers, progress: Progress) -> Table:
     for _ in range(rounds):
         filled = imputer.table()
         test = InformationTest(filled, pair_matrix(filled, workers, quiet).values, workers)
-        score, random = CountedScore("map-mdl", filled, workers), np.random.default_rng(0)
+        score, random = CountedScore("map-mdl", filled, workers, MAX_TABLE_CELLS), np.random.default_rng(0)
         run = search(test, score, constraints, effort=_EFFORT, random=random, workers=workers, progress=quiet)
         imputer.sweep(_borne_out(run.parents, table, workers), imputer.sweeps)
         progress.advance(1 / rounds)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -13,38 +13,49 @@ from .dag import GrowingDag, Parents
 MAX_PARENTS = 40
 
 
+class FamilyLimit(Protocol):
+    """Says which families can be modelled. Each score has one. Any subset of an admitted family is admitted."""
+
+    def admits(self, child: int, parents: Sequence[int]) -> bool:
+        """May the child have these parents, of which there is at least one?"""
+
+    def admits_extras(self, children: np.ndarray, bases: np.ndarray, extras: np.ndarray) -> np.ndarray:
+        """`[i, j]`: `admits` for `children[i]` with `bases[i]` and `extras[i, j]`, or `extras[j]` if that is 1-D."""
+
+
 @dataclass(frozen=True)
 class Constraints:
-    """`allowed[parent, child]` covers the required arcs too. `states` has an entry for each variable."""
-
-    allowed: np.ndarray
+    allowed: np.ndarray  # [parent, child], which covers the required arcs too
     required: Parents
-    states: np.ndarray
     max_indegree: int = MAX_PARENTS
-    max_cells: float = math.inf
+    limit: FamilyLimit | None = None
 
     @classmethod
-    def free(cls, states: np.ndarray) -> Constraints:
-        allowed = np.ones((len(states), len(states)), bool)
-        np.fill_diagonal(allowed, False)
-        return cls(allowed, [()] * len(states), states)
+    def free(cls, size: int) -> Constraints:
+        return cls(~np.eye(size, dtype=bool), [()] * size)
 
     @property
     def size(self) -> int:
         return len(self.required)
 
-    def cells(self, child: int, parents: Sequence[int]) -> int:
-        return math.prod(map(self.states.item, parents), start=self.states.item(child))
+    def under(self, limit: FamilyLimit) -> Constraints:
+        return replace(self, limit=limit)
 
     def fits(self, child: int, parents: Sequence[int]) -> bool:
-        """Is the family within the limits? One without parents always is."""
-        return not parents or (len(parents) <= self.max_indegree and self.cells(child, parents) <= self.max_cells)
+        """Is the family small enough? One without parents always is."""
+        if not parents:
+            return True
+        return len(parents) <= self.max_indegree and (self.limit is None or self.limit.admits(child, parents))
 
-    def room(self, children: np.ndarray, parents: np.ndarray, max_cells: float = math.inf) -> np.ndarray:
-        """The most states that one more parent may have, for parent sets padded with -1."""
-        present = parents >= 0
-        cells = np.where(present, self.states[parents], 1.0).prod(axis=1) * self.states[children]
-        return np.where(present.sum(axis=1) < self.max_indegree, min(max_cells, self.max_cells) / cells, 0)
+    def permits_extras(self, children: np.ndarray, bases: np.ndarray, extras: np.ndarray) -> np.ndarray:
+        """`[i, j]`: may `children[i]` have `extras[i, j]`, or a 1-D `extras[j]`, beside `bases[i]`, cycles apart?
+
+        The bases are padded with -1.
+        """
+        has_room = (bases >= 0).sum(axis=1) < self.max_indegree
+        allowed = self.allowed.T[children][:, extras] if extras.ndim == 1 else self.allowed[extras, children[:, None]]
+        permitted: np.ndarray = allowed & has_room[:, None]
+        return permitted if self.limit is None else permitted & self.limit.admits_extras(children, bases, extras)
 
     def permits(self, dag: GrowingDag, parent: int, child: int) -> bool:
         """May this arc be added?"""
@@ -52,11 +63,10 @@ class Constraints:
         return bool(legal) and self.fits(child, (*dag.parents[child], parent))
 
     def reordered(self, order: Sequence[int]) -> Constraints:
-        """The constraints whose variable i is this one's `order[i]`."""
+        """The constraints whose variable i is this one's `order[i]`. `limit` knows the old ids, and is left out."""
         places = np.argsort(order).tolist()
         required = [tuple(sorted(places[p] for p in self.required[v])) for v in order]
-        allowed = self.allowed.take(order, axis=0).take(order, axis=1)
-        return replace(self, allowed=allowed, required=required, states=self.states.take(order))
+        return Constraints(self.allowed.take(order, axis=0).take(order, axis=1), required, self.max_indegree)
 
     def fixed(self, arcs: Iterable[tuple[int, int]]) -> set[tuple[int, int]]:
         """Those of `arcs` whose direction prior knowledge settles."""

@@ -17,7 +17,6 @@ from ..orders.repair import ArcGains, add_missing_arcs, delete_redundant_arcs, r
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.base import Score
-from ..scores.independence import ROWS_PER_CELL
 from .mdl_orientation import orient_by_mdl
 from .orient import PartialGraph, apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
 from .prune import IndependenceTest, Skeleton, complete_graph, prune
@@ -36,7 +35,6 @@ STAGES = (
 _BAR_SHARES = {"prune": 0.15, "MDL orientation": 0.05, "missing edges": 0.1, "refine": 1.0}
 _ORIENTATION_EFFORT = 0.25
 MAX_COND_VARS = 3
-MAX_TABLE_CELLS = 1_000_000
 
 
 @dataclass
@@ -66,7 +64,7 @@ def search(
     start: Parents | None = None,
 ) -> Run:
     """`start`, if given, is within the constraints."""
-    seconds = dict.fromkeys(STAGES, 0.0)
+    seconds, constraints = dict.fromkeys(STAGES, 0.0), constraints.under(score.limit)
 
     @contextmanager
     def stage(name: str) -> Iterator[None]:
@@ -85,7 +83,7 @@ def search(
     with stage("prune"):
         skeleton = prune(adjacent, test, constraints, max_cond_vars, workers, progress)
     with stage("colliders"):
-        graph = PartialGraph(skeleton, constraints, score.sample_size / ROWS_PER_CELL)
+        graph = PartialGraph(skeleton, constraints, score.promising)
         apply_knowledge(graph, skeleton)
         orient_colliders(graph, skeleton)
     changed = True

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from itertools import combinations
 
-from ..graph.constraints import Constraints
+from ..graph.constraints import Constraints, FamilyLimit
 from ..graph.dag import GrowingDag, arcs
 from .prune import Skeleton
 
@@ -13,10 +12,10 @@ from .prune import Skeleton
 class PartialGraph:
     """A skeleton on its way to a DAG. Its arcs are always acyclic and within the constraints."""
 
-    def __init__(self, skeleton: Skeleton, constraints: Constraints, testable_cells: float = math.inf) -> None:
+    def __init__(self, skeleton: Skeleton, constraints: Constraints, promising: FamilyLimit | None = None) -> None:
         self.constraints = constraints
         # A dense skeleton is full of false colliders, so tests build no larger family than they could test.
-        self._testable_cells = testable_cells
+        self._promising = promising
         self.dag = GrowingDag([()] * constraints.size)
         self.neighbours: list[set[int]] = [set() for _ in range(constraints.size)]
         for a, b in zip(*(ends.tolist() for ends in skeleton.edges()), strict=True):
@@ -31,8 +30,8 @@ class PartialGraph:
     def can_direct(self, parent: int, child: int) -> bool:
         if child not in self.undirected[parent] or not self.constraints.permits(self.dag, parent, child):
             return False
-        cells = self.constraints.cells(child, (*self.dag.parents[child], parent))
-        return cells <= self._testable_cells or not self.constraints.is_open(parent, child)
+        promising = self._promising is None or self._promising.admits(child, (*self.dag.parents[child], parent))
+        return promising or not self.constraints.is_open(parent, child)
 
     def direct(self, parent: int, child: int, cause: str) -> bool:
         """Direct an open edge if that is possible, and say whether it was."""

@@ -17,9 +17,9 @@ Ids = Mapping[Hashable, int]
 _ARC_LISTS = ("required_edges", "forbidden_edges", "search_space")
 
 
-def read_knowledge(knowledge: Any, ids: Ids, states: np.ndarray) -> Constraints:
+def read_knowledge(knowledge: Any, ids: Ids) -> Constraints:
     """Read the four public attributes of an ExpertKnowledge, whose methods would change it."""
-    free = Constraints.free(states)
+    free = Constraints.free(len(ids))
     if knowledge is None:
         return free
     if not all(hasattr(knowledge, name) for name in (*_ARC_LISTS, "temporal_order")):
@@ -58,7 +58,7 @@ def read_knowledge(knowledge: Any, ids: Ids, states: np.ndarray) -> Constraints:
         allowed[np.ix_(members, earlier)] = False
         earlier += members
     refuse_barred("run against temporal_order")
-    return Constraints(allowed, parents, states)
+    return Constraints(allowed, parents)
 
 
 def read_tiers(knowledge: Any) -> dict[Hashable, int]:

@@ -9,7 +9,12 @@ from typing import Any
 from ..data.dataset import Dataset
 from ..graph.constraints import MAX_PARENTS, Constraints
 from ..runtime.arguments import listing, whole_number
+from ..scores.tables import TableLimit
 from .knowledge import read_knowledge
+
+
+def read_max_cells(max_table_cells: Any) -> int:
+    return min(whole_number("max_table_cells", max_table_cells, 1), 2**53)
 
 
 def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_table_cells: Any) -> Constraints:
@@ -19,9 +24,9 @@ def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_
         if max_indegree in (None, math.inf)
         else min(MAX_PARENTS, whole_number("max_indegree", max_indegree, 0))
     )
-    cells = min(whole_number("max_table_cells", max_table_cells, 1), 2**53)
-    knowledge = read_knowledge(expert_knowledge, dataset.ids, dataset.table.states[:-1])
-    constraints = replace(knowledge, max_indegree=indegree, max_cells=cells)
+    cells = read_max_cells(max_table_cells)
+    knowledge = read_knowledge(expert_knowledge, dataset.ids)
+    constraints = replace(knowledge, max_indegree=indegree, limit=TableLimit(dataset.table.states[:-1], cells))
     if crowded := [
         dataset.labels[v] for v, members in enumerate(knowledge.required) if not constraints.fits(v, members)
     ]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import Any
@@ -11,7 +12,9 @@ import numpy as np
 from ..kernels.count_types import Requests
 from ..runtime.arguments import choice, listing
 from ..runtime.workers import Workers
-from ..scores.base import SCORE_NAMES, CountedScore, Score
+from ..scores.base import Score
+from ..scores.counted import SCORE_NAMES, CountedScore
+from ..scores.tables import TableScore
 from ..statistics.table import Table
 
 
@@ -24,15 +27,19 @@ def checked_method(scoring_method: Any, labels: Sequence[Hashable]) -> Any:
     return scoring_method
 
 
-def new_score(method: Any, table: Table, labels: Sequence[Hashable], workers: Workers) -> Score:
-    return CountedScore(method, table, workers) if isinstance(method, str) else PgmpyScore(method, table, labels)
+def new_score(
+    method: Any, table: Table, labels: Sequence[Hashable], workers: Workers, max_cells: float = math.inf
+) -> Score:
+    if isinstance(method, str):
+        return CountedScore(method, table, workers, max_cells)
+    return PgmpyScore(method, table, labels, max_cells)
 
 
-class PgmpyScore(Score):
+class PgmpyScore(TableScore):
     """A pgmpy score object, which counts its own data one family at a time."""
 
-    def __init__(self, method: Any, table: Table, labels: Sequence[Hashable]) -> None:
-        super().__init__(table)
+    def __init__(self, method: Any, table: Table, labels: Sequence[Hashable], max_cells: float) -> None:
+        super().__init__(table, max_cells)
         self._method, self._labels = method, labels
         self._arc_prior = method.structure_prior_ratio("+") if hasattr(method, "structure_prior_ratio") else 0.0
         self._known: dict[tuple[int, tuple[int, ...]], float] = {}

@@ -75,11 +75,9 @@ class Candidates:
         candidates = np.where(dealt_with, families.candidates[children, : families.candidate_counts.max()], -1)
         known = np.concatenate([members, candidates], axis=1)
         pool = np.column_stack([np.sort(self._pool[children]), np.full(len(bases), self._gains.score.nothing)])
-        # Sparse tables are the slowest to count and the least likely to win.
-        room = constraints.room(children, members, max(256, self._gains.score.sample_size / 10))
         wanted = ~(pool[:, :, None] == known[:, None, :]).any(axis=2)
-        wanted[:, :-1] &= constraints.allowed[pool[:, :-1], children[:, None]]
-        wanted[:, :-1] &= constraints.states[pool[:, :-1]] <= room[:, None]
+        wanted[:, :-1] &= constraints.permits_extras(children, members, pool[:, :-1])
+        wanted[:, :-1] &= self._gains.score.promising.admits_extras(children, members, pool[:, :-1])
         values = np.full(pool.shape, -np.inf)
         values[wanted] = self._gains.score.extended(requests(children, members, pool[wanted], np.nonzero(wanted)[0]))
         owners, slots = np.nonzero(values > values[:, -1:] + self._gains.score.tolerance)
@@ -94,10 +92,9 @@ def _associates(information: np.ndarray, gains: ArcGains, count: int) -> np.ndar
     constraints, step = gains.constraints, 1 + (1 << 18) // len(information)
     blocks = []
     for start in range(0, len(information), step):
-        part = slice(start, start + step)
-        freedom = np.outer(constraints.states[part] - 1.0, constraints.states - 1.0)
-        chance = freedom / 2 + 1.5 * np.sqrt(freedom)
-        weakness = np.where(constraints.allowed.T[part], chance - gains.score.sample_size * information[part], np.inf)
+        part = np.arange(start, min(start + step, len(information)))
+        excess = gains.score.rows[part, None] * information[part] - gains.score.chance(part)
+        weakness = np.where(constraints.allowed.T[part], -excess, np.inf)
         top = np.argpartition(weakness, count, axis=1)[:, :count]
         blocks.append(np.take_along_axis(top, np.lexsort((top, np.take_along_axis(weakness, top, 1))), 1))
     return np.concatenate(blocks)

@@ -40,23 +40,24 @@ def best_dag(score: Score, constraints: Constraints) -> Parents:
 
 
 def _all_families(score: Score, constraints: Constraints) -> np.ndarray:
-    """`[child, parent set as bits]`; -inf where the constraints bar the family."""
+    """`[child, parent set as bits]`; -inf where the constraints bar the family.
+
+    Each family is asked for as a base, extended by one variable lower than any in the base, so that they share work.
+    """
     size = constraints.size
     variables, subsets = np.arange(size), np.arange(1 << size)
-    members = (subsets[:, None] >> variables & 1).astype(bool)
-    required = np.array([sum(1 << p for p in found) for found in constraints.required])[:, None]
-    allowed = (constraints.allowed.T @ (1 << variables))[:, None]
-    cells = np.where(members, constraints.states, 1.0).prod(axis=1) * constraints.states[:, None]
-    fits = (cells <= constraints.max_cells) & (members.sum(axis=1) <= constraints.max_indegree) | (subsets == 0)
-    children, sets = np.nonzero(fits & (subsets & required == required) & (subsets & ~allowed == 0))
-    # Each set extends the one without its lowest member, so that neighbours in `sets` share a base.
-    extras = np.where(sets > 0, members[sets].argmax(axis=1), score.nothing)
-    keys = children << size | sets & (sets - 1)
-    grouped = np.argsort(keys, kind="stable")
-    bases, owners = np.unique(keys[grouped], return_inverse=True)
-    base_parents = np.where(members[bases & subsets[-1]], variables, -1)
+    required = np.array([sum(1 << p for p in found) for found in constraints.required])
+    allowed = constraints.allowed.T @ (1 << variables)
+    children, base_sets = np.nonzero(subsets & ~allowed[:, None] == 0)
+    bases = np.where(base_sets[:, None] >> variables & 1, variables, -1)
+
+    extended_sets = base_sets[:, None] | 1 << variables
+    is_lowest = base_sets[:, None] & ((2 << variables) - 1) == 0
+    has_required = required[children, None] & ~extended_sets == 0
+    wanted = is_lowest & has_required & constraints.permits_extras(children, bases, variables)
+    owners, extras = np.nonzero(wanted)
+
     values = np.full((size, 1 << size), -np.inf)
-    values[children[grouped], sets[grouped]] = score.extended(
-        requests(bases >> size, base_parents, extras[grouped], owners)
-    )
+    values[children[owners], extended_sets[wanted]] = score.extended(requests(children, bases, extras, owners))
+    values[required == 0, 0] = score.families(range(size), [()] * size)[required == 0]
     return values

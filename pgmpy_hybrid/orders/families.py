@@ -99,7 +99,7 @@ class Families:
         bits = BITS[: self.candidate_counts[children].max(initial=0)]
         candidates = self.candidates[children, : len(bits)]
         bases = np.where(masks[:, None] & bits, candidates, -1)
-        fitting = constraints.states[candidates] <= constraints.room(children, bases)[:, None]
+        fitting = constraints.permits_extras(children, bases, candidates)
         owners, slots = np.nonzero((untried[:, None] & bits > 0) & fitting)
         larger, fresh = self._intern(children[owners], masks[owners] | bits[slots])
         batch = requests(children, bases, candidates[owners, slots][fresh], owners[fresh])

@@ -51,7 +51,9 @@ def refine(
     promising = families.add(list(enumerate(constraints.required)))
     for _ in range(FIRST_LEVELS):
         promising = families.best_of(families.extend(promising), beam)
-    schedules = [_schedule(score.sample_size * HEAT[run % len(HEAT)]) for run in range(math.ceil(RUNS * effort**0.5))]
+    schedules = [
+        _schedule(float(score.rows.mean()) * HEAT[run % len(HEAT)]) for run in range(math.ceil(RUNS * effort**0.5))
+    ]
     idle = 0
     for done in range(rounds):
         bases = np.union1d(best, promising)

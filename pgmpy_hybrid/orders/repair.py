@@ -31,9 +31,7 @@ class ArcGains:
             children = np.array(stale[start : start + step])
             bases = padded([parents[v] for v in stale[start : start + step]])
             wanted = np.empty((len(children), size + 1), bool)  # the last column is the family as it is
-            wanted[:, :-1] = constraints.allowed.T[children] & (
-                constraints.states <= constraints.room(children, bases)[:, None]
-            )
+            wanted[:, :-1] = constraints.permits_extras(children, bases, np.arange(size))
             wanted[np.arange(len(children))[:, None], bases] = False
             wanted[:, -1] = True
             owners, extras = np.nonzero(wanted)

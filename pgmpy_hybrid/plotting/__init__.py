@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
-import numpy as np
 
 from ..interop.knowledge import check_directed, read_knowledge
 from ..runtime.arguments import listing, number
@@ -55,5 +54,5 @@ def plot(
     except ModuleNotFoundError as error:
         raise ImportError(f'plot needs {error.name}. Install the plot extra: pip install ".[plot]"') from error
     ids = {node: v for v, node in enumerate(dag)}
-    edges = describe_edges(dag, reference, ids, read_knowledge(expert_knowledge, ids, np.ones(len(ids), np.int64)))
+    edges = describe_edges(dag, reference, ids, read_knowledge(expert_knowledge, ids))
     return draw([str(node) for node in dag], edges, ax, number("font_size", font_size, 1, 100), reference is not None)

@@ -11,7 +11,7 @@ from scipy.special import xlogy
 from ..kernels.chance import expected_joint_terms
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.base import CountedScore
+from ..scores.counted import CountedScore
 from ..scores.priors import arc_costs
 from ..statistics.counting import requests
 from ..statistics.information import Dependence, PairMatrix, pair_matrix, symmetric
