@@ -17,10 +17,10 @@ def count(columns, variables, weights=None):
 
 
 def dependence(columns, states, x, y, given, weights=None):
-    """N times I(x;y|given), its degrees of freedom, and N, on the rows that hold x and y."""
+    """N times I(x;y|given), its degrees of freedom, and N, on the rows that hold them all."""
     strata = defaultdict(Counter)
     for (a, b, *z), n in count(columns, [x, y, *given], weights).items():
-        if a < states[x] and b < states[y]:
+        if all(code < states[v] for code, v in zip((a, b, *z), (x, y, *given), strict=True)):
             strata[tuple(z)][a, b] += n
     total = freedom = rows = 0
     for cells in strata.values():
@@ -59,6 +59,8 @@ def family_score(name, columns, states, child, parents, weights=None):
         pseudo = [max(1, round(32 * mean * r * (margin[k,] + 1) / (size + r))) / 32 for k in range(r)]
         centre = (r - 1) / 2 * math.log(1 + 2.5 * min(len(rows) * (sum(pseudo) + 1), size) / r)
         options.append(marginal(pseudo) - centre)
+    if len(rows) == 1:
+        options += [marginal([pseudo] * r) - math.log(64) for pseudo in (6, *(32 * 4**k for k in range(1, 12)))]
     return logsumexp(options) - math.log(8) - sum(math.log(max(len(states), 32) * states[p] / 2) for p in parents)
 
 

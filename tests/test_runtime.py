@@ -13,7 +13,7 @@ import pgmpy
 import pytest
 from samples import both_estimators, hybrid, random_network, tree, with_holes
 
-from pgmpy_hybrid.kernels import chance, counts, gibbs, jit, matrices, orders, parent_sets
+from pgmpy_hybrid.kernels import chance, gibbs, jit, matrices, measure, orders, parent_sets
 from pgmpy_hybrid.runtime import progress
 from pgmpy_hybrid.runtime.workers import Workers
 
@@ -67,7 +67,7 @@ def test_each_kernel_has_one_signature():
     """Another would compile again, and Numba's cache is only safe against races with one."""
     hybrid(with_holes(DATA, 0.1), sample_weight=DATA.v00 + 0.5, scoring_method="k2")
     tree(DATA, "tan", "v00", "adjusted_mutual_info")
-    for module in (chance, counts, gibbs, matrices, orders, parent_sets):
+    for module in (chance, gibbs, matrices, measure, orders, parent_sets):
         assert not [found.signatures for found in vars(module).values() if len(getattr(found, "signatures", ())) > 1]
 
 

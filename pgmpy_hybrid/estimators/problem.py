@@ -23,7 +23,8 @@ from ..statistics.table import Table
 
 @dataclass(frozen=True)
 class Problem:
-    table: Table
+    table: Table  # complete: any holes are filled
+    known: Table  # as it was given. Every figure that is reported comes from this one
     information: np.ndarray
     labels: list[Hashable]
     ids: dict[Hashable, int]
@@ -35,20 +36,21 @@ class Problem:
         pairs = pair_matrix(dataset.table, workers, progress)
         order = canonical_order(dataset.table, pairs, dataset.label_ranks)
         table, labels = dataset.table.reordered(order), [dataset.labels[v] for v in order]
+        known = table
         if table.is_complete:
             information = pairs.values.take(order, axis=0).take(order, axis=1)
         else:
             progress.stage("missing values", 0.65)
             table = complete(table, workers, progress)
             information = pair_matrix(table, workers, Progress()).values
-        return cls(table, information, labels, {label: v for v, label in enumerate(labels)}, order.tolist())
+        return cls(table, known, information, labels, {label: v for v, label in enumerate(labels)}, order.tolist())
 
     def named(self, arc: tuple[int, int]) -> Arc:
         return self.labels[arc[0]], self.labels[arc[1]]
 
     def strengths(self, parents: Parents, workers: Workers) -> dict[Arc, float]:
         """For each arc, what the parent says about the child beyond the other parents, in nats."""
-        values = dependence(self.table, arc_requests(parents), workers).information
+        values = dependence(self.known, arc_requests(parents), workers).information
         return dict(zip(map(self.named, arcs(parents)), values.tolist(), strict=True))
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from ..graph.dag import Parents
 from ..kernels.gibbs import Network, resample
 from ..runtime.workers import Workers
-from ..scores.probabilities import family_counts, prior_shares, smoothed
+from ..scores.probabilities import Smoothing, choose_smoothing
+from ..statistics.counts import family_counts
 from ..statistics.table import Table, build_table, new_codes
 
 MAX_SPLIT_ROWS = 1_000_000
@@ -55,14 +56,16 @@ class Imputer:
     def sweep(self, parents: Parents, times: int) -> list[np.ndarray]:
         """Fit and redraw `times` times. Return the mean of the counts that were fitted, in the data's own states."""
         table = self.table()
-        shares, sums = prior_shares(table, parents, self._workers), [np.zeros(())] * len(parents)
+        smoothing: list[Smoothing] = []
+        sums = [np.zeros(())] * len(parents)
         for _ in range(times):
             # Only the codes are read here, and those are redrawn in place.
             counts = self._workers.map(
                 lambda v: family_counts(table, v, parents[v]), range(len(parents)), (table.rows > 50_000) * 1.0
             )
             sums = [total + found for total, found in zip(sums, counts, strict=True)]
-            self._draw(parents, [smoothed(found, share) for found, share in zip(counts, shares, strict=True)])
+            smoothing = smoothing or choose_smoothing(counts)
+            self._draw(parents, [how.table(found) for how, found in zip(smoothing, counts, strict=True)])
         places = [order.argsort() for order in self._by_frequency]
         return [sums[v][np.ix_(*(places[u] for u in (*members, v)))] / times for v, members in enumerate(parents)]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.count_types import Requests
+from ..kernels.measure import Requests
 from ..runtime.arguments import choice, listing
 from ..runtime.workers import Workers
 from ..scores.base import Score

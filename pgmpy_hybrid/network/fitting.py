@@ -18,7 +18,8 @@ from ..interop.graphs import fill_graph
 from ..interop.knowledge import check_directed, read_dag
 from ..runtime.arguments import listing, thread_count
 from ..runtime.workers import Workers
-from ..scores.probabilities import family_counts, prior_shares, smoothed
+from ..scores.probabilities import posterior
+from ..statistics.counts import family_counts
 from .likelihood import log_likelihoods
 
 MAX_FITTED_CELLS = 100_000_000
@@ -84,14 +85,14 @@ def _fit_tables(dataset: Dataset, parents: Parents, states: list[list[Hashable]]
         imputer = Imputer(table, workers)
         for _ in range(2):  # the first draws blur the tables, and so the choice among the priors
             imputer.sweep(parents, imputer.sweeps)
-        counts, table = imputer.sweep(parents, _AVERAGED_SWEEPS), imputer.table()
+        counts = imputer.sweep(parents, _AVERAGED_SWEEPS)
     places = []
     for own, wanted in zip(dataset.states, states, strict=True):
         place_of = {state: place for place, state in enumerate(wanted)}
         places.append([place_of[state] for state in own])
     tables = []
-    for v, shares in enumerate(prior_shares(table, parents, workers)):
+    for v in range(len(parents)):
         wider = np.zeros(shapes[v])
         wider[np.ix_(*(places[u] for u in (*parents[v], v)))] = counts[v]
-        tables.append(smoothed(wider, shares))
-    return tables
+        tables.append(wider)
+    return posterior(tables).tables

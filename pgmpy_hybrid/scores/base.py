@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..graph.constraints import FamilyLimit
-from ..kernels.count_types import Requests
+from ..kernels.measure import Requests
 from ..statistics.counting import padded, requests
 
 

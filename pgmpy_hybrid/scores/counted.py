@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
-from ..kernels.count_types import Requests
-from ..kernels.counts import BDEU, DIRICHLET, PENALISED
+from ..kernels.measure import Requests
+from ..kernels.reduce import BDEU, DIRICHLET, PENALISED
 from ..runtime.workers import Workers
-from ..statistics.counting import measure_all, new_measure
+from ..statistics.counting import measure_all
+from ..statistics.measures import new_measure
 from ..statistics.table import Table
 from .priors import arc_costs, default_priors, uniform_priors
 from .tables import TableScore

@@ -1,21 +1,25 @@
 """The priors of the default score, "map-mdl".
 
 A family's table gets one of eight Dirichlet priors, all equally likely. Five are flat, and suit tables from nearly
-deterministic to nearly uniform. Without the last of those, a uniform variable of many states would take false parents,
-because a sparse table is the next cheapest way to say "uniform". Three are centred on the child's own distribution,
-and suit parents with weak effects.
+deterministic to nearly uniform. Three are centred on the child's own distribution, and suit parents with weak effects.
+The marginal likelihood is that of Cooper and Herskovits (1992). The choice of priors, the lone ones and the two costs
+are ours.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..kernels.count_types import Priors
-from ..kernels.counts import PSEUDO_STEPS
+from ..kernels.reduce import PSEUDO_STEPS, Priors
 from ..statistics.table import Table
 
 FLAT = np.array([1 / 32, 3 / 32, 13 / 32, 1.5, 32])  # the pseudo-count of every cell
 CENTRED = np.array([1.0, 4.0, 16.0])  # the mean pseudo-count of a cell
+LONE = np.array([6.0, *(32.0 * 4.0 ** np.arange(1, 12))])
+LONE_SHARE = 1 / 64
+SPARSENESS_FEE = 0.0
 _FEWEST_NAMES = 32  # cheaper arcs than this would link small sets of independent columns
 
 
@@ -24,21 +28,30 @@ def arc_costs(states: np.ndarray) -> np.ndarray:
     return np.rint(np.log(max(len(states), _FEWEST_NAMES) * states / 2) * 2.0**32) / 2.0**32
 
 
-def pseudo_steps(counts: np.ndarray, total: np.ndarray | float, states: np.ndarray | int) -> np.ndarray:
-    """`[prior, state]` in steps of 1 / PSEUDO_STEPS, given each state's count and its variable's total and states."""
-    relative = states * (counts + 1) / (total + states)
-    pseudo = np.concatenate([np.outer(FLAT, np.ones_like(relative)), np.outer(CENTRED, relative)])
-    return np.maximum(np.rint(pseudo * PSEUDO_STEPS), 1).astype(np.int64)
-
-
 def default_priors(table: Table) -> Priors:
     owners = table.owners
-    known = np.arange(len(owners)) - table.first_state[owners] < table.states[owners]
-    counts = table.totals * table.unit * known
-    steps = pseudo_steps(counts, np.bincount(owners, counts)[owners], table.states[owners]) * known
-    return Priors(steps, np.array([np.bincount(owners, row) for row in steps]).astype(np.int64), len(FLAT))
+    is_state = np.arange(len(owners)) - table.first_state[owners] < table.states[owners]
+    return _priors(table.totals * table.unit, is_state, owners, table.first_state)
+
+
+def priors_of_margins(margins: Sequence[np.ndarray]) -> Priors:
+    """The default priors of variables whose states have these counts."""
+    states = np.array([len(margin) for margin in margins])
+    owners = np.arange(len(states)).repeat(states)
+    return _priors(np.concatenate(margins), np.ones(len(owners), bool), owners, states.cumsum() - states)
 
 
 def uniform_priors(table: Table) -> Priors:
     """K2's: one prior, with a pseudo-count of 1 in every cell."""
-    return Priors(np.full((1, len(table.totals)), PSEUDO_STEPS), table.states[None] * PSEUDO_STEPS, 1)
+    steps = np.full((1, len(table.totals)), PSEUDO_STEPS)
+    return Priors(steps, table.states[None] * PSEUDO_STEPS, table.first_state, 1, np.empty(0), 0.0)
+
+
+def _priors(counts: np.ndarray, is_state: np.ndarray, owners: np.ndarray, first_state: np.ndarray) -> Priors:
+    """The first three have an entry for each code of each variable. The code of a missing value is no state."""
+    states, total = (np.bincount(owners, values)[owners] for values in (is_state, counts * is_state))
+    relative = states * (counts + 1) / np.maximum(total + states, 1)  # 1 for a state of average frequency
+    pseudo = np.concatenate([np.outer(FLAT, np.ones_like(relative)), np.outer(CENTRED, relative)])
+    steps = np.maximum(np.rint(pseudo * PSEUDO_STEPS), 1).astype(np.int64) * is_state
+    row_steps = np.array([np.bincount(owners, row) for row in steps]).astype(np.int64)
+    return Priors(steps, row_steps, first_state, len(FLAT), LONE, float(np.log(LONE_SHARE)))

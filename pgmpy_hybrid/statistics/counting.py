@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import chain
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
 from ..graph.dag import Parents, arcs, without_parent
-from ..kernels.count_types import Measure, Priors, Requests, new_scratch
-from ..kernels.counts import DIRICHLET, INFORMATION, PSEUDO_STEPS, measure_tables
+from ..kernels.measure import Requests, measure_rows, new_scratch
+from ..kernels.reduce import INFORMATION, Measure
 from ..runtime.workers import Workers
 from .table import Table
 
-_MAX_LOOKUP = 1 << 14
-_TASK_SECONDS = 0.02  # compiled code ignores Ctrl-C, so no call to it may be long
-_NO_PRIORS = Priors(np.empty((0, 0), np.int64), np.empty((0, 0), np.int64), 0)
+TASK_SECONDS = 0.02  # compiled code ignores Ctrl-C, so no call to it may be long
+_LEAST_TASK_SECONDS = 2e-4  # a call from Python costs about a tenth of this
+_TASKS_A_THREAD = 4  # tables differ in cost, so a few tasks each keep the threads level
 
 
 def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
@@ -45,41 +43,26 @@ def arc_requests(parents: Parents) -> Requests:
     return requests(children, padded([without_parent(parents[child], parent) for parent, child in found]), extras)
 
 
-def new_measure(table: Table, kind: int, constant: float = 0.0, priors: Priors = _NO_PRIORS) -> Measure:
-    # The grid is as fine as it can be while the largest sum, about N ln N, stays exact.
-    size = 2.0 ** math.frexp(table.sample_size)[1]
-    grid = 1.5 * 2.0 ** math.frexp(4 * (size + 256) * math.log(size + 1e6))[1]
-    length = int(min(size + 256, _MAX_LOOKUP)) if table.unit == 1 else 0
-    return Measure(kind, float(constant), grid, _lookup(kind == DIRICHLET, length, grid), priors, False)
-
-
-@lru_cache(maxsize=8)
-def _lookup(log_gamma: bool, length: int, grid: float) -> np.ndarray:
-    counts = np.arange(length, dtype=float)
-    terms = gammaln(np.arange(length * PSEUDO_STEPS) / PSEUDO_STEPS) if log_gamma else xlogy(counts, counts)
-    return (terms + grid) - grid
-
-
 def table_seconds(table: Table) -> float:
-    """A rough guess of what one table takes, to size tasks by."""
+    """A rough guess of what one table takes, to size tasks by. Bitsets count about five times as fast as codes."""
     return 2e-7 + table.rows * (2e-10 if table.first_bit.min() >= 0 else 1e-9)
 
 
 def measure_all(table: Table, batch: Requests, measure: Measure, workers: Workers, share: bool = True) -> np.ndarray:
-    """A column of values for each extra. `share=False` is for callers that already run on a worker."""
+    """`[value, extra]`: see `reduce_tallies`. `share=False` is for callers that already run on a worker."""
     size = len(batch.extras)
-    out = np.empty((5 if measure.kind == INFORMATION else 1, size))
+    out = np.empty((size, 5 if measure.kind == INFORMATION else 1))
     seconds = size * table_seconds(table)
-    tasks = max(seconds / _TASK_SECONDS, min(4 * workers.count, seconds / 2e-4) if share else 1, 1)
-    step = max(1, math.ceil(size / tasks))
-    shape = table.rows, int(table.widths.max())
+    shared_tasks = min(_TASKS_A_THREAD * workers.count, seconds / _LEAST_TASK_SECONDS) if share else 1
+    step = max(1, math.ceil(size / max(seconds / TASK_SECONDS, shared_tasks, 1)))
+    shape = max(table.variables, batch.parents.shape[1]), table.rows, int(table.widths.max())
 
     def run(low: int) -> None:
         if getattr(workers.local, "shape", None) != shape:
             workers.local.shape, workers.local.scratch = shape, new_scratch(*shape, sorting=False)
         first = int(batch.starts.searchsorted(low, "right")) - 1
-        while not measure_tables(table, batch, measure, workers.local.scratch, low, min(low + step, size), first, out):
+        while not measure_rows(table, batch, measure, workers.local.scratch, low, min(low + step, size), first, out):
             workers.local.scratch = new_scratch(*shape, sorting=True)
 
-    workers.map(run, range(0, size, step), seconds if share else 0)
-    return out
+    workers.map(run, range(0, size, step), seconds if share else 0.0)
+    return out.T

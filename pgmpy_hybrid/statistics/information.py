@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.count_types import Requests
-from ..kernels.counts import INFORMATION
 from ..kernels.matrices import mirror_and_sum
+from ..kernels.measure import Requests
+from ..kernels.reduce import INFORMATION
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from .counting import measure_all, new_measure, requests, table_seconds
+from .counting import measure_all, requests, table_seconds
+from .measures import new_measure
 from .table import Table
 
 _MAX_BLOCK_PAIRS = 1 << 15
 
 
 class Dependence(NamedTuple):
-    """Arrays with an entry for each table of X and Y given Z, over the rows that hold both X and Y."""
+    """Arrays with an entry for each table of X and Y given Z, over the rows that hold all of them."""
 
     total: np.ndarray  # rows times I(X;Y|Z), in nats
     freedom: np.ndarray  # degrees of freedom, from the non-empty rows and columns of each stratum

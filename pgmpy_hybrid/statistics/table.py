@@ -1,87 +1,27 @@
-"""Encoded data as the kernels read it: a small integer a cell, and a bitset a state."""
+"""Build the table that the kernels read: index its codes, and fix its weights as integers."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.counts import WORD_GROUP
+from ..kernels.table import WORD_GROUP, Table
 from ..runtime.workers import Workers
 
 MAX_BITSET_STATES = 12  # past this, a pass over the codes is quicker than a bitset a state
 _CHUNK_CELLS = 1 << 18  # packed at a time, to stay in cache
+# Bitsets may take three quarters of a byte a cell, and 128 MB besides.
+_BITS_A_CELL, _SPARE_BITS = 6, 1 << 30
 
 
-class Table(NamedTuple):
-    """Rows of discrete data. A variable's code `states[v]`, one past its last state, marks a missing value.
-
-    Arrays with an entry a variable have one more, for `nothing`: a constant. A family extended by it is unchanged,
-    which lets one kernel both score parent sets and extend them.
-    """
-
-    codes: np.ndarray  # [column, row]
-    bits: np.ndarray  # [bitset, word]
-    weights: np.ndarray  # integer multiples of `unit`; empty where every row counts once
-    unit: float
-    totals: np.ndarray  # each code's weight, in units
-    row_counts: np.ndarray  # each code's rows
-    columns: np.ndarray  # each variable's place in `codes`
-    states: np.ndarray
-    widths: np.ndarray  # states, and one more where values are missing
-    first_state: np.ndarray  # each variable's place in `totals`
-    first_bit: np.ndarray  # each variable's place in `bits`, or -1
-
-    @property
-    def variables(self) -> int:
-        return len(self.states) - 1
-
-    @property
-    def nothing(self) -> int:
-        return self.variables
-
-    @property
-    def rows(self) -> int:
-        return int(self.codes.shape[1])
-
-    @property
-    def sample_size(self) -> float:
-        return float(self.totals[-1] * self.unit)
-
-    @property
-    def is_complete(self) -> bool:
-        return bool((self.states == self.widths).all())
-
-    @property
-    def frequencies(self) -> np.ndarray | None:
-        return self.weights * self.unit if self.weights.size else None
-
-    @property
-    def owners(self) -> np.ndarray:
-        """The variable of each entry in `totals`."""
-        by_place = np.argsort(self.first_state)
-        return by_place.repeat(self.widths[by_place])
-
-    def column(self, variable: int) -> np.ndarray:
-        return self.codes[self.columns[variable]]
-
-    def state_totals(self, variable: int) -> np.ndarray:
-        first = self.first_state[variable]
-        return self.totals[first : first + self.states[variable]] * self.unit
-
-    def reordered(self, order: np.ndarray) -> Table:
-        """The table whose variable i is this one's `order[i]`. No data is copied."""
-        order = np.append(order, self.nothing)
-        per_variable = ("columns", "states", "widths", "first_state", "first_bit")
-        return self._replace(**{name: getattr(self, name)[order] for name in per_variable})
-
-    def take(self, rows: np.ndarray, frequencies: np.ndarray | None, workers: Workers) -> Table:
-        """The given rows, with new weights."""
-        codes = new_codes(self.variables, len(rows))
-        for variable in range(self.variables):
-            self.column(variable).take(rows, out=codes[variable], mode="clip")
-        return build_table(codes, self.states[:-1], self.widths[:-1], frequencies, workers)
+def take_rows(table: Table, rows: np.ndarray, workers: Workers) -> Table:
+    """The table of the given rows."""
+    codes, frequencies = new_codes(table.variables, len(rows)), table.frequencies
+    for variable in range(table.variables):
+        table.column(variable).take(rows, out=codes[variable], mode="clip")
+    weights = None if frequencies is None else frequencies[rows]
+    return build_table(codes, table.states[:-1], table.widths[:-1], weights, workers)
 
 
 def new_codes(variables: int, rows: int) -> np.ndarray:
@@ -97,7 +37,7 @@ def build_table(
     """Index `codes`, which are kept and not copied. Frequencies are positive."""
     states, widths = np.append(states, 1).astype(np.int64), np.append(widths, 1).astype(np.int64)
     rows = codes.shape[1]
-    weights, unit = _fixed_point(frequencies)
+    weights, unit = _in_units(frequencies)
     first_state = np.cumsum(widths) - widths
     packed = _choose_bitsets(widths, rows, weighted=weights.size > 0)
     first_bit = np.where(packed, np.cumsum(widths * packed) - widths, -1)
@@ -127,19 +67,22 @@ def build_table(
     )
 
 
-def _fixed_point(frequencies: np.ndarray | None) -> tuple[np.ndarray, float]:
-    """Weights as integers times a power of two, small enough that any sum of them is exact."""
+def exact_unit(counts: np.ndarray, total: float) -> float:
+    """A power of two so small that counts lose nothing as whole units, yet any sum up to `total` is exact."""
+    return 1.0 if (counts == np.rint(counts)).all() else 2.0 ** (math.frexp(total)[1] - 52)
+
+
+def _in_units(frequencies: np.ndarray | None) -> tuple[np.ndarray, float]:
     if frequencies is None or (frequencies == 1).all():
         return np.empty(0, np.int64), 1.0
-    whole = (frequencies == np.rint(frequencies)).all()
-    unit = 1.0 if whole else 2.0 ** (math.frexp(math.fsum(frequencies))[1] - 52)
+    unit = exact_unit(frequencies, math.fsum(frequencies))
     return np.maximum(np.rint(frequencies / unit), 1).astype(np.int64), unit
 
 
 def _choose_bitsets(widths: np.ndarray, rows: int, weighted: bool) -> np.ndarray:
-    """Which variables get bitsets: the narrowest, within three quarters of a byte a cell and 128 MB."""
+    """Which variables get bitsets: the narrowest, within the memory allowed for them."""
     packed = (widths <= MAX_BITSET_STATES) & (not weighted)
     narrowest = np.argsort(widths, kind="stable")
-    packed[narrowest[np.cumsum(widths[narrowest]) > 6 * len(widths) + (1 << 30) // max(rows, 1)]] = False
+    packed[narrowest[np.cumsum(widths[narrowest]) > _BITS_A_CELL * len(widths) + _SPARE_BITS // max(rows, 1)]] = False
     packed[-1] = True
     return packed

@@ -15,7 +15,7 @@ from ..scores.counted import CountedScore
 from ..scores.priors import arc_costs
 from ..statistics.counting import requests
 from ..statistics.information import Dependence, PairMatrix, pair_matrix, symmetric
-from ..statistics.table import Table
+from ..statistics.table import Table, take_rows
 
 WEIGHT_NAMES = ("mutual_info", "adjusted_mutual_info", "normalized_mutual_info")
 _GRID = 2.0**40
@@ -50,11 +50,11 @@ def edge_weights(table: Table, weight: Weight, workers: Workers, progress: Progr
 
 def conditional_weights(table: Table, given: int, weight: Weight, workers: Workers, progress: Progress) -> np.ndarray:
     """The mean of `edge_weights` within each state of `given`."""
-    shares, frequencies = table.state_totals(given) / table.state_totals(given).sum(), table.frequencies
+    shares = table.state_totals(given) / table.state_totals(given).sum()
     total = np.zeros((table.variables, table.variables))
     for state in np.flatnonzero(shares):
         rows = np.flatnonzero(table.column(given) == state)
-        part = table.take(rows, None if frequencies is None else frequencies[rows], workers)
+        part = take_rows(table, rows, workers)
         values = edge_weights(part, weight, workers, Progress()).values
         values *= shares[state] * _GRID
         total += np.rint(values, out=values)  # whole numbers add up to the same in any order

@@ -1,0 +1,135 @@
+"""Measure batches of contingency tables, from rows or from counts that were added up elsewhere."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .count import MAX_DENSE_CELLS, CountScratch, clear_missing_parents, count_dense, new_count_scratch
+from .jit import helper, kernel
+from .reduce import Measure, MergeScratch, new_merge_scratch, reduce_tallies
+from .table import Table
+from .tallies import SortScratch, Tallies, new_sort_scratch, new_tallies, sort_rows, tally_dense, tally_sorted
+
+
+class Requests(NamedTuple):
+    """Each request is a base, which is some parents and a child, and a run of extras that each make a table with it."""
+
+    children: np.ndarray  # int64 [request]
+    parents: np.ndarray  # int64 [request, place], padded with -1
+    starts: np.ndarray  # int64 [request + 1]: its run in `extras`
+    extras: np.ndarray  # int64 [table]
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    base: np.ndarray  # int64 [variable]: the present request's parents, and then its child
+    counting: CountScratch
+    sorting: SortScratch
+    tallies: Tallies
+    merging: MergeScratch
+
+
+def new_scratch(variables: int, rows: int, max_width: int, sorting: bool) -> Scratch:
+    """Tall data gets the room to sort its rows only for `sorting`, since that is rarely needed."""
+    room = rows if sorting else min(rows, MAX_DENSE_CELLS)
+    return Scratch(
+        base=np.empty(variables + 1, np.int64),
+        counting=new_count_scratch(rows),
+        sorting=new_sort_scratch(room, max_width),
+        tallies=new_tallies(room, max_width),
+        merging=new_merge_scratch(room, max_width),
+    )
+
+
+@kernel
+def measure_rows(
+    table: Table,
+    requests: Requests,
+    measure: Measure,
+    scratch: Scratch,
+    low: int,
+    high: int,
+    request: int,
+    out: np.ndarray,
+) -> bool:
+    """Fill `out[low:high]` from the tables of those extras, the first of which belongs to `request`.
+
+    Return False, with the work unfinished, on meeting a table that needs sorting while `scratch` has no room for that.
+    """
+    extras, counts, tallies = requests.extras, scratch.counting.counts, scratch.tallies
+    while low < high:
+        while requests.starts[request + 1] <= low:
+            request += 1
+        child = requests.children[request]
+        base, strata, cells = _read_base(table, requests.parents[request], child, scratch.base)
+        stop, sorted_rows = min(high, requests.starts[request + 1]), 0
+        dense = cells * table.widths[extras[low]] <= counts.size
+        if dense:
+            stop = low + _countable_together(table, extras[low:stop], counts.size / cells)
+            count_dense(table, scratch.counting, base, int(cells), extras[low:stop])
+        elif scratch.sorting.order.shape[1] < table.codes.shape[1]:
+            return False
+        else:
+            sorted_rows = sort_rows(table, scratch.sorting, base)
+        offset = 0
+        for i in range(low, stop):
+            extra = extras[i]
+            states, width = table.states[extra], table.widths[extra]
+            if dense:
+                own = counts[offset : offset + int(cells) * width]
+                offset += own.size
+                if cells > strata * table.widths[child]:
+                    clear_missing_parents(table, base[:-1], own)
+                sizes = tally_dense(tallies, own, table.states[child], table.widths[child], states, width)
+            else:
+                sizes = tally_sorted(table, scratch.sorting, tallies, sorted_rows, child, extra)
+            table_rows = strata * (1 if measure.ignore_extra else states)
+            reduce_tallies(tallies, sizes, measure, scratch.merging, child, table.states[child], table_rows, out[i])
+        low = stop
+    return True
+
+
+@kernel
+def measure_counts(
+    counts: np.ndarray,
+    starts: np.ndarray,
+    states: np.ndarray,
+    measure: Measure,
+    tallies: Tallies,
+    merging: MergeScratch,
+    out: np.ndarray,
+) -> None:
+    """Score each variable's family from `counts[starts[v] : starts[v + 1]]`, in which its own state runs fastest."""
+    one = np.int64(1)
+    for v in range(len(states)):
+        own = counts[starts[v] : starts[v + 1]]
+        sizes = tally_dense(tallies, own, states[v], states[v], one, one)
+        reduce_tallies(tallies, sizes, measure, merging, v, states[v], own.size / states[v], out[v])
+
+
+@helper
+def _read_base(table: Table, parents: np.ndarray, child: int, room: np.ndarray) -> Any:
+    """The base, its parents' joint values, and its cells. Those are floats, since they can pass any integer."""
+    depth, strata, cells = 0, 1.0, 1.0
+    for parent in parents:
+        if parent >= 0:
+            room[depth] = parent
+            depth += 1
+            strata *= table.states[parent]
+            cells *= table.widths[parent]
+    room[depth] = child
+    return room[: depth + 1], strata, cells * table.widths[child]
+
+
+@helper
+def _countable_together(table: Table, extras: np.ndarray, room: float) -> int:
+    """How many of these extras in a row have `room` codes at most, and either all have bitsets or all lack them."""
+    has_bits = table.first_bit[extras[0]] >= 0
+    for i in range(extras.size):
+        room -= table.widths[extras[i]]
+        if i and (room < 0 or (table.first_bit[extras[i]] >= 0) != has_bits):
+            return i
+    return extras.size

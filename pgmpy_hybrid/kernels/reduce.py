@@ -1,0 +1,210 @@
+"""Reduce a table's tallies to a score, or to mutual information.
+
+Counts are integers, and every term of a sum is rounded to one binary grid. Sums are therefore exact, and no result
+depends on the order of rows, states or parents.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from .jit import helper
+from .tallies import BY_CHILD, BY_EXTRA, CELLS, STRATA, Sizes, Tallies, signed
+
+INFORMATION, PENALISED, DIRICHLET, BDEU = range(4)
+PSEUDO_STEPS = 32  # pseudo-counts are multiples of 1/32, so one look-up table of log-gamma serves them all
+# Naming a centre costs half the log of 1 + this many times the rows a state, for each free state. That is about what
+# a variable without parents pays for its distribution, so a false parent is no cheaper way to name it.
+CENTRE_PRECISION = 2.5
+_SMALL_COUNTS = 32  # equal counts below this are merged; larger ones seldom repeat
+
+
+class Priors(NamedTuple):
+    """The Dirichlet priors that a family's likelihood is averaged over."""
+
+    steps: np.ndarray  # int64 [prior, state of any variable]: pseudo-counts, in steps of 1 / PSEUDO_STEPS
+    row_steps: np.ndarray  # int64 [prior, variable]: their sum over its states
+    first_state: np.ndarray  # int64 [variable]: its first place in `steps`
+    flat: int  # the priors after this many are centred on the child's distribution
+    lone: np.ndarray  # float64 [prior]: the pseudo-counts of further flat priors, for a table of one row
+    lone_share: float  # the log of how likely each of those is, beside one of the others
+
+
+class Measure(NamedTuple):
+    """What to compute from each table."""
+
+    kind: int
+    constant: float  # PENALISED: nats a parameter. BDEU: the equivalent sample size. DIRICHLET: the fee on sparseness
+    unit: float  # the observations in a count of 1
+    unit_steps: int  # the same in steps of 1 / PSEUDO_STEPS, or 0 where it is no whole number of them
+    grid: float  # adding and subtracting this rounds a term
+    lookup: np.ndarray  # float64: n ln n by count or, for DIRICHLET, log-gamma by step
+    priors: Priors
+    ignore_extra: bool  # score the base alone, on the rows that hold the extra
+
+
+class MergeScratch(NamedTuple):
+    """One thread's working memory for merging the equal entries of a list."""
+
+    repeats: np.ndarray  # uint32 [cells or their sums, entry]: how many entries this one stands for
+    last_place: np.ndarray  # uint32 [child's state, small count], flat: where that pair was last kept
+
+
+def new_merge_scratch(entries: int, max_width: int) -> MergeScratch:
+    return MergeScratch(np.empty((2, entries + 1), np.uint32), np.zeros(max_width * _SMALL_COUNTS, np.uint32))
+
+
+@helper
+def reduce_tallies(
+    tallies: Tallies,
+    sizes: Sizes,
+    measure: Measure,
+    scratch: MergeScratch,
+    child: int,
+    child_states: int,
+    table_rows: float,
+    out: np.ndarray,
+) -> None:
+    """Write one table's values to `out`. `table_rows` counts the joint values of the parents, met or not.
+
+    A score comes first. Where there is room, DIRICHLET follows it with the log likelihood under each prior.
+    INFORMATION writes the fields of `statistics.information.Dependence`.
+    """
+    inner, outer = (BY_CHILD, STRATA) if measure.ignore_extra else (CELLS, BY_EXTRA)
+    joint, margin = tallies.counts[inner, : sizes[inner]], tallies.counts[outer, : sizes[outer]]
+    observations = _sum(tallies.counts[STRATA, : sizes.strata]) * measure.unit
+    if measure.kind == DIRICHLET:
+        out[0] = _dirichlet(tallies, sizes, inner, measure, scratch, child, child_states, observations, out[1:])
+        return
+    if measure.kind == BDEU:
+        value = 0.0
+        for count in joint:
+            value += _log_rising(count * measure.unit, measure.constant / (table_rows * child_states), measure.grid)
+        for count in margin:
+            value -= _log_rising(count * measure.unit, measure.constant / table_rows, measure.grid)
+        out[0] = value
+        return
+    margin_terms = _sum_n_log_n(margin, measure.unit, measure.lookup, measure.grid)
+    likelihood = _sum_n_log_n(joint, measure.unit, measure.lookup, measure.grid) - margin_terms
+    if measure.kind == PENALISED:
+        out[0] = likelihood - measure.constant * table_rows * (child_states - 1)
+        return
+    strata_terms = _sum_n_log_n(tallies.counts[STRATA, : sizes.strata], measure.unit, measure.lookup, measure.grid)
+    child_terms = _sum_n_log_n(tallies.counts[BY_CHILD, : sizes.by_child], measure.unit, measure.lookup, measure.grid)
+    child_entropy, extra_entropy = strata_terms - child_terms, strata_terms - margin_terms
+    out[0] = max(likelihood + child_entropy, 0.0)
+    out[1] = sizes.area - sizes.by_child - sizes.by_extra + sizes.strata  # (rows - 1)(columns - 1), over the strata
+    out[2], out[3], out[4] = sizes.area, observations, child_entropy + extra_entropy
+
+
+@helper
+def _dirichlet(
+    tallies: Tallies,
+    sizes: Sizes,
+    inner: int,
+    measure: Measure,
+    scratch: MergeScratch,
+    child: int,
+    states: int,
+    observations: float,
+    by_prior: np.ndarray,
+) -> float:
+    """The log marginal likelihood of the list `inner`, averaged over the priors."""
+    priors, unit, grid, outer = measure.priors, measure.unit, measure.grid, inner + 1
+    rows = sizes[outer]
+    if rows == 0:
+        by_prior[:] = 0.0
+        return 0.0
+    cell_counts, cell_states, cell_repeats = tallies.counts[inner], tallies.child_states[inner], scratch.repeats[0]
+    row_counts, row_states, row_repeats = tallies.counts[outer], tallies.child_states[outer], scratch.repeats[1]
+    cells = _merge(cell_counts, cell_states, cell_repeats, scratch.last_place, sizes[inner], signed(1))
+    merged_rows = _merge(row_counts, row_states, row_repeats, scratch.last_place, rows, signed(0))
+    top, scaled = -math.inf, 0.0
+    for prior in range(len(priors.steps)):
+        cell_steps, row_steps = priors.steps[prior, priors.first_state[child] :], priors.row_steps[prior, child:]
+        # Counts below this are in the look-up table.
+        limit = (measure.lookup.size - row_steps[0]) // measure.unit_steps if measure.unit_steps else 0
+        total = 0.0
+        for i in range(cells):
+            steps = cell_steps[cell_states[i]]
+            total += cell_repeats[i] * _term(
+                cell_counts[i], steps, limit, measure.lookup, measure.unit_steps, unit, grid
+            )
+        for i in range(merged_rows):
+            steps = row_steps[0]
+            total -= row_repeats[i] * _term(row_counts[i], steps, limit, measure.lookup, measure.unit_steps, unit, grid)
+        if prior >= priors.flat:
+            # A centre comes from the data, so it is paid for, as precisely as this many rows pin it down.
+            evidence = min(rows * (row_steps[0] / PSEUDO_STEPS + 1), observations)
+            total -= (states - 1) / 2 * math.log(1 + CENTRE_PRECISION * evidence / states)
+        if prior < by_prior.size:
+            by_prior[prior] = total
+        top, scaled = _add_in_logs(top, scaled, total)
+    if rows == 1:
+        for pseudo in priors.lone:
+            total = -_log_rising(observations, pseudo * states, grid)
+            for i in range(cells):
+                total += cell_repeats[i] * _log_rising(cell_counts[i] * unit, pseudo, grid)
+            top, scaled = _add_in_logs(top, scaled, total + priors.lone_share)
+    return top + math.log(scaled / len(priors.steps)) - measure.constant * (rows * rows - 1) / observations
+
+
+@helper
+def _merge(
+    counts: np.ndarray, states: np.ndarray, repeats: np.ndarray, last_place: np.ndarray, length: int, by_state: int
+) -> int:
+    """Give a list's equal small counts one entry, with their number in `repeats`. Sparse tables have many."""
+    kept = uint64(0)
+    for i in range(length):
+        count, state = counts[i], states[i] * by_state
+        key = uint64(state * _SMALL_COUNTS + min(count, _SMALL_COUNTS) % _SMALL_COUNTS)
+        place = last_place[key]
+        if place < kept and counts[place] == count and states[place] == state:
+            repeats[place] += 1
+        else:
+            last_place[key], counts[kept], states[kept], repeats[kept] = kept, count, state, 1
+            kept += uint64(1)
+    return signed(kept)
+
+
+@helper
+def _term(count: int, steps: int, limit: int, lookup: np.ndarray, unit_steps: int, unit: float, grid: float) -> float:
+    if count < limit:
+        return lookup[uint64(count * unit_steps + steps)] - lookup[uint64(steps)]
+    return _log_rising(count * unit, steps / PSEUDO_STEPS, grid)
+
+
+@helper
+def _log_rising(count: float, pseudo: float, grid: float) -> float:
+    """The log of pseudo (pseudo + 1) ... (pseudo + count - 1)."""
+    return (math.lgamma(count + pseudo) - math.lgamma(pseudo) + grid) - grid
+
+
+@helper
+def _add_in_logs(top: float, scaled: float, term: float) -> Any:
+    """Add exp(term) to a sum that is held as `scaled` times exp(top)."""
+    share = math.exp(-abs(term - top))
+    return (term, scaled * share + 1.0) if term > top else (top, scaled + share)
+
+
+@helper
+def _sum(counts: np.ndarray) -> int:
+    total = 0
+    for i in range(counts.size):
+        total += counts[i]
+    return total
+
+
+@helper
+def _sum_n_log_n(counts: np.ndarray, unit: float, lookup: np.ndarray, grid: float) -> float:
+    total = 0.0
+    for i in range(counts.size):
+        if counts[i] < lookup.size:
+            total += lookup[uint64(counts[i])]
+        else:
+            total += (counts[i] * unit * math.log(counts[i] * unit) + grid) - grid
+    return total
