@@ -1,7 +1,10 @@
 """Threads, processes, caches, interrupts and the progress bar."""
 
+import importlib
 import multiprocessing
 import os
+import pkgutil
+import shutil
 import subprocess
 import sys
 import threading
@@ -13,7 +16,8 @@ import pgmpy
 import pytest
 from samples import both_estimators, hybrid, random_network, tree, with_holes
 
-from pgmpy_hybrid.kernels import chance, gibbs, jit, matrices, measure, orders, parent_sets
+from pgmpy_hybrid import kernels
+from pgmpy_hybrid.kernels import jit
 from pgmpy_hybrid.runtime import progress
 from pgmpy_hybrid.runtime.workers import Workers
 
@@ -54,6 +58,28 @@ def test_two_cold_processes_agree_and_leave_a_cache(tmp_path):
     assert "compiling" in said + also_said and silence == ""
 
 
+def test_a_stale_or_damaged_cache_compiles_again(tmp_path):
+    folder = tmp_path / "toy"
+    folder.mkdir()
+    shutil.copy(jit.__file__, folder)
+    (folder / "__init__.py").touch()
+    (folder / "use.py").write_text("from .jit import kernel\n@kernel\ndef first(pair):\n    return pair.a\n")
+
+    def answer_and_compiled(fields):
+        (folder / "struct.py").write_text(f"import collections\nPair = collections.namedtuple('Pair', {fields!r})")
+        code = "from toy.use import first; from toy.struct import Pair; print(first(Pair(a=1, b=2)))"
+        out, said = python(code, "-B", PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path / "cache")).communicate()
+        return out.strip(), "compiling" in said
+
+    assert answer_and_compiled("a b") == ("1", True)
+    assert answer_and_compiled("b a") == ("1", True)
+    (file,) = (tmp_path / "cache").rglob("*.nb*")
+    for damage in (lambda good: good[:500], lambda good: good[:500] + bytes(64) + good[564:]):
+        file.write_bytes(damage(file.read_bytes()))
+        assert answer_and_compiled("b a") == ("1", True)
+    assert answer_and_compiled("b a") == ("1", False)
+
+
 def test_kernels_work_with_no_folder_to_cache_in(monkeypatch):
     def read_only(self):
         raise PermissionError
@@ -64,10 +90,11 @@ def test_kernels_work_with_no_folder_to_cache_in(monkeypatch):
 
 
 def test_each_kernel_has_one_signature():
-    """Another would compile again, and Numba's cache is only safe against races with one."""
+    """Another would compile again."""
     hybrid(with_holes(DATA, 0.1), sample_weight=DATA.v00 + 0.5, scoring_method="k2")
     tree(DATA, "tan", "v00", "adjusted_mutual_info")
-    for module in (chance, gibbs, matrices, measure, orders, parent_sets):
+    for file in pkgutil.iter_modules(kernels.__path__):
+        module = importlib.import_module(f"{kernels.__name__}.{file.name}")
         assert not [found.signatures for found in vars(module).values() if len(getattr(found, "signatures", ())) > 1]
 
 

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import logging
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+import numba
 from numba import njit
+from numba.core.caching import FunctionCache
 from numba.core.compiler import Compiler
+from numba.core.serialize import dumps
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -27,12 +36,58 @@ class _AnnouncingCompiler(Compiler):
         return super().define_pipelines()
 
 
+@cache
+def _source_digest() -> bytes:
+    """Of every file in this folder, as a kernel has other files' structs, helpers and constants compiled into it."""
+    sources = sorted(file.read_bytes() for file in files(__package__).iterdir() if file.name.endswith(".py"))
+    return sha256(b"".join([numba.__version__.encode(), *sources])).digest()
+
+
+class _CheckedFiles:
+    """Stores a kernel behind a checksum of its code and the source, so a stale or damaged file is never loaded.
+
+    Numba's own store notices changes to the kernel's file alone, and raises or crashes on a damaged one.
+    """
+
+    def __init__(self, folder: str, name: str) -> None:
+        self._folder, self._name, self._source = Path(folder), name, _source_digest()
+
+    def load(self, key: tuple[Any, ...]) -> Any:
+        with suppress(OSError):
+            checksum, _, code = self._path(key).read_bytes().partition(b"\n")
+            if checksum == self._checksum(key, code):
+                return pickle.loads(code)
+        return None
+
+    def save(self, key: tuple[Any, ...], compiled: Any) -> None:
+        code, draft = dumps(compiled), self._folder / f"{uuid4().hex}.tmp"
+        with suppress(OSError):  # a full disk costs only the time to compile again
+            draft.write_bytes(self._checksum(key, code) + b"\n" + code)
+            draft.replace(self._path(key))
+        draft.unlink(missing_ok=True)
+
+    def _path(self, key: tuple[Any, ...]) -> Path:
+        signature_and_processor = repr(key[:2]).encode()
+        return self._folder / f"{self._name}.{sha256(signature_and_processor).hexdigest()[:16]}.nbc"
+
+    def _checksum(self, key: tuple[Any, ...], code: bytes) -> bytes:
+        return sha256(self._source + repr(key[:2]).encode() + code).hexdigest().encode()
+
+
+class _KernelCache(FunctionCache):
+    """Numba chooses the folder and rebuilds the code, as for `cache=True`."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    try:
-        return njit(cache=True, pipeline_class=_AnnouncingCompiler, **_OPTIONS)(function)
-    except RuntimeError:  # no cache folder is writable
-        return njit(pipeline_class=_AnnouncingCompiler, **_OPTIONS)(function)
+    compiled = njit(pipeline_class=_AnnouncingCompiler, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = _KernelCache(function)
+    return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:
