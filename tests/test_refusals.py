@@ -1,4 +1,4 @@
-"""Data that cannot be used is refused with its cause, and doubtful data gets a warning."""
+"""Data that cannot be used is refused with its cause."""
 
 import io
 
@@ -29,7 +29,7 @@ def test_identifiers_and_measurements_are_all_named(estimator, d, dtype):
         (lambda k: pd.to_datetime(ROWS % k, unit="D"), 100),
         (lambda k: ROWS % k + 0.5, 20),
         (lambda k: [f"{i % k},5" for i in ROWS], 20),
-        (lambda k: ["?", *(str(i % k) for i in ROWS[1:])], 100),
+        (lambda k: ["many", *(str(i % k) for i in ROWS[1:])], 100),
         (lambda k: [f"s{i % k}" for i in ROWS], 300),
         (lambda k: [f"s{i % k}" if i < 30 else None for i in ROWS], 20),
     ],
@@ -68,6 +68,7 @@ def test_categorical_numbers_and_tables_of_counts_pass(d):
         (lambda d: pd.read_csv(io.StringIO("sep=,\n" + d.to_csv(index=False))), "skiprows=1"),
         (lambda d: pd.read_csv(io.StringIO("Survey,,,\n" + d.to_csv(index=False))), "skiprows"),
         (lambda d: pd.read_csv(io.StringIO(d.to_csv(index=False) * 2)), "header"),
+        (lambda d: pd.read_csv(io.StringIO(d.to_csv(sep="\t", index=False))), "Pass sep"),
     ],
 )
 def test_wrong_shapes(d, make, message):
@@ -89,9 +90,34 @@ def test_wrong_state_names(d, names, message):
         HybridSearch(d, state_names=names)
 
 
-@pytest.mark.parametrize("values", [["yes", "Yes", "yes "], [1, "1", "x"], ["a", " ", "b"]])
-def test_look_alikes_stay_apart_with_a_warning(d, values):
-    with pytest.warns(UserWarning, match="Column 'x'.*('Yes', 'yes', 'yes '|1, '1'|blank)") as caught:
-        search = HybridSearch(d.assign(x=pd.Series(values * 200, dtype=object)))
-    assert set(search.state_names["x"]) == set(values)
-    assert caught[0].filename == __file__
+@pytest.mark.parametrize(
+    ("spoil", "option", "remedy"),
+    [
+        (lambda head, rows, d: "Survey\n" + head + rows, "skiprows", 1),
+        (lambda head, rows, d: "Survey, 2020\n" + head + rows, "skiprows", 1),
+        (lambda head, rows, d: head + "kg,cm,,%\n" + rows, "skiprows", [1]),
+        (lambda head, rows, d: head + "(n),-,-,-\n" + rows, "skiprows", [1]),
+        (lambda head, rows, d: head + rows + ",".join(map(str, d.sum())), "skipfooter", 1),
+        (lambda head, rows, d: head + rows + "Total,1,1,0", "skipfooter", 1),
+        (lambda head, rows, d: head + rows + "Mean,0.5,0.4,0.5\n,,,", "skipfooter", 2),
+        (lambda head, rows, d: head + rows + "Source: our survey", "skipfooter", 1),
+    ],
+)
+def test_rows_that_are_no_observations_are_named_with_a_remedy_that_works(d, spoil, option, remedy):
+    text = spoil(*d.to_csv(index=False).partition("\n")[::2], d).replace("a,b,c,z", "a,b,c,z\n")
+    with pytest.raises(ValueError, match=f"Pass {option}"):
+        HybridSearch(pd.read_csv(io.StringIO(text)))
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(text), engine="python", **{option: remedy}), d)
+
+
+def test_a_title_above_two_columns(d):
+    with pytest.raises(ValueError, match="'a', 'b', looks like the header"):
+        HybridSearch(pd.read_csv(io.StringIO("Survey\n" + d[["a", "b"]].to_csv(index=False))))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rare_values_in_sorted_rows_are_observations(seed):
+    r = np.random.default_rng(seed)
+    data = pd.DataFrame(r.geometric(0.5, (300, 3)), columns=list("abc")).sort_values(list("abc"))
+    assert HybridSearch(data.assign(copy=data.a)).variables
+    assert HybridSearch(data.astype(str).radd("s").mask(r.random((300, 3)) < 0.3)).variables

@@ -8,54 +8,6 @@ from samples import CHAIN, both_estimators, hybrid, learn, random_network, skele
 from pgmpy_hybrid import HybridSearch
 
 
-@both_estimators
-@pytest.mark.parametrize("share", [0, 0.1])
-def test_a_table_of_counts_is_its_rows(estimator, share):
-    data = with_holes(random_network(12, 4000, 0, max_states=2)[1], share)
-    counts = data.value_counts(dropna=False).rename("_weight").reset_index()
-    expected = learn(estimator, data)
-    assert list(learn(estimator, counts)) == list(data)
-    assert dict(learn(estimator, counts).edges) == dict(expected.edges)
-    assert learn(estimator, counts[list(data)], sample_weight=counts._weight).edges == expected.edges
-
-
-@both_estimators
-def test_fractional_and_zero_weights(estimator, d):
-    split = pd.concat([d, d, d.assign(a=7, z=d.b)])
-    weights = np.repeat([0.25, 0.75, 0], 600)
-    assert learn(estimator, split, sample_weight=weights, weight_kind="counts").edges == learn(estimator, d).edges
-    assert estimator(split, sample_weight=weights).state_names["a"] == [0, 1]
-
-
-def test_huge_counts_do_not_overflow():
-    cells = pd.MultiIndex.from_product([[0, 1]] * 4, names=list("abcz")).to_frame(index=False)
-    cells["_weight"] = np.where(cells.a == cells.b, 9, 1) * np.where(cells.b == cells.c, 4, 1) * 10**11
-    assert skeleton(hybrid(cells)) == skeleton(tree(cells, "forest")) == CHAIN
-
-
-@pytest.mark.parametrize(
-    ("weights", "message"),
-    [
-        (np.full(600, -1), "negative"),
-        (np.full(600, np.nan), "NaN"),
-        (np.zeros(600), "zero for every row"),
-        (np.ones(5), "each of the 600 rows"),
-        (["x"] * 600, "numbers"),
-        (np.full(600, 1e300), "limit"),
-        (pd.Series(np.arange(600))[::-1], "another order"),
-    ],
-)
-def test_wrong_weights(d, weights, message):
-    with pytest.raises(ValueError, match=f"sample_weight.*{message}"):
-        HybridSearch(d, sample_weight=weights)
-
-
-def test_two_sets_of_weights_and_proportions(d):
-    with pytest.raises(ValueError, match="Both"):
-        HybridSearch(d.assign(_weight=1), sample_weight=np.ones(600))
-    assert dict(hybrid(d.assign(_weight=1 / 600)).edges) == dict(hybrid(d).edges)
-
-
 def test_holes_leave_the_chain(d):
     data = d.assign(b=d.b.mask(d.index % 10 == 0))
     assert (

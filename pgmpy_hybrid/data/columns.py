@@ -1,61 +1,168 @@
-"""Number the values of one column."""
+"""Number the values of one column: by the states that it holds, or by states that are given."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..runtime.arguments import listing
+from .text import is_gap, is_tidy, is_word, number_in, tidied, trimmed
 
-MAX_STATES = 65_000
-MISSING = 0xFFFF  # what pandas' code of -1 becomes in 16 bits
-_DIRECT_RANGE = 12  # integers within this range are their own codes
+MAX_STATES = 65_000  # codes have 16 bits
+_DIRECT_RANGE = 12  # integers within this range are their own codes, which spares hashing them
+_FIRST_ROWS = 512  # most columns show all their states this soon
 
 
 class ColumnError(Exception):
     """A column cannot be used. The message says what is wrong with it and what to do."""
 
 
-def encode(values: Any, out: np.ndarray) -> list[Hashable]:
-    """Write the codes of a pandas array to `out` and return their states, in order. Some states may not occur."""
+def refusal(problems: Mapping[Hashable, ColumnError]) -> ValueError:
+    lines = [f"- {label!r} {problem}." for label, problem in problems.items()]
+    return ValueError("\n".join(["These columns cannot be used as they are:", *lines]))
+
+
+class Column(NamedTuple):
+    """What encoding found out about a column."""
+
+    states: list[Hashable]  # the declared ones, or else those that occur
+    categories: list[Hashable]  # the same, with a categorical's unused ones
+    has_gaps: bool
+    markers: tuple[Hashable, ...] = ()  # text such as "?" that was read as missing
+
+
+def encoding_seconds(codes: np.ndarray) -> float:
+    """The time to fill `codes` that threads could share. Short columns are mostly work for Python itself."""
+    return codes.size * 1e-9 if codes.shape[1] > 50_000 else 0.0
+
+
+def encode(values: Any, declared: list[Hashable] | None, out: np.ndarray) -> Column:
+    """Write the codes of an array to `out`. A gap gets the code after the last state's."""
+    if declared:
+        if strange := StateIndex(declared).encode(values, out):
+            raise ColumnError(f"has values that state_names lacks: {listing(strange)}. Declare them too")
+        return Column(declared, declared, bool(out.max() == len(declared)))
+    if isinstance(values, pd.Categorical) and len(values.categories) > MAX_STATES:
+        values = values.remove_unused_categories()
+    codes, found, may_be_unused = _numbered(values)
+    if len(found) > MAX_STATES:
+        raise ColumnError(
+            f"has {len(found):,} distinct values; the limit is {MAX_STATES:,}. Bin it with pd.qcut, merge rare values, "
+            "or drop it"
+        )
+    if not may_be_unused:
+        return _encode_as_typed(codes, found, out)
+    out[:] = codes
+    is_categorical = isinstance(values, pd.Categorical)
+    has_gaps = is_categorical and bool(codes.min() < 0)
+    if has_gaps:
+        np.minimum(out, len(found), out=out)
+    states = _occurring(out, found)
+    if len(states) < len(found):
+        place_of = {state: place for place, state in enumerate(states)}
+        _translate(out, [place_of.get(state) for state in found], len(states), out)
+    return Column(states, found if is_categorical else states, has_gaps)
+
+
+def _numbered(values: Any) -> tuple[np.ndarray, list[Hashable], bool]:
+    """Each cell's place in a list of values, or -1; that list; and whether it is a ready-made range of states.
+
+    A ready-made range is in order and needs no tidying, but some of it may not occur.
+    """
     if isinstance(values, pd.Categorical):
-        if len(values.categories) > MAX_STATES:
-            values = values.remove_unused_categories()
-        _check_count(len(values.categories))
-        out[:] = values.codes
-        return list(values.categories.tolist())
-    if isinstance(values, pd.arrays.NumpyExtensionArray):
-        values = np.asarray(values)
-        if values.dtype.kind in "iub":
-            values = np.ascontiguousarray(values)
-            low, high = values.min(), values.max()
-            if values.dtype.kind == "b":
-                out[:] = values
-                return [False, True]
-            if int(high) - int(low) < _DIRECT_RANGE:
-                np.subtract(values, low, out=out, casting="unsafe")
-                return list(range(int(low), int(high) + 1))
+        return values.codes, values.categories.tolist(), True
+    if isinstance(values, np.ndarray) and values.dtype.kind == "b":
+        return values.astype(np.uint8), [False, True], True
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+        values = np.ascontiguousarray(values)
+        low, high = values.min(), values.max()
+        if int(high) - int(low) < _DIRECT_RANGE:
+            return values - low if low else values, list(range(int(low), int(high) + 1)), True
     try:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
         raise ColumnError("has unhashable cells, such as lists. Turn them into text or tuples, or drop it") from error
-    _check_count(len(distinct))
-    found = (distinct if distinct.dtype == object else pd.Series(distinct)).tolist()
+    return codes, (distinct if distinct.dtype.kind in "Oiuf" else pd.Series(distinct)).tolist(), False
+
+
+def _encode_as_typed(codes: np.ndarray, found: list[Any], out: np.ndarray) -> Column:
+    """Merge the spellings of each state, and number the states in order."""
     if all(isinstance(value, float) and value.is_integer() and abs(value) < 2**53 for value in found):
         found = [int(value) for value in found]  # pandas makes floats of the integers in a column with gaps
-    states = in_order([value for value in found if value == value])  # Arrow holds NaN apart from null
-    recode(codes, found, states, out)
-    return states
+    state_of = {value: value for value in found if value == value}  # Arrow holds NaN apart from null
+    if not is_tidy(found):
+        state_of = tidied(dict(zip(found, np.bincount(codes + 1)[1:].tolist(), strict=True)))
+    states = in_order(set(state_of.values()))
+    place_of = {state: place for place, state in enumerate(states)}
+    _translate(codes, [place_of[state_of[value]] if value in state_of else None for value in found], len(states), out)
+    markers = tuple(value for value in found if value not in state_of and isinstance(value, str) and value.strip())
+    return Column(states, states, bool(out.max() == len(states)), markers)
 
 
-def recode(codes: np.ndarray, old: list[Hashable], new: list[Hashable], out: np.ndarray) -> None:
-    """Translate codes between two lists of states. A state that `new` lacks becomes MISSING."""
-    places = {state: place for place, state in enumerate(new)}
-    lookup = np.array([*(places.get(state, MISSING) for state in old), MISSING], np.uint16)
-    out[:] = lookup.take(codes, mode="clip" if codes.dtype == np.uint16 else "wrap")
+def _occurring(codes: np.ndarray, states: list[Hashable]) -> list[Hashable]:
+    """Those of `states` whose codes occur."""
+    counts = np.bincount(codes[:_FIRST_ROWS], minlength=len(states)).tolist()[: len(states)]
+    if all(counts):
+        return states
+    if counts.count(0) > _DIRECT_RANGE:  # one count of all is then quicker than a search for each
+        counts = np.bincount(codes, minlength=len(states)).tolist()
+        return [state for state, count in zip(states, counts, strict=False) if count]
+    return [state for code, state in enumerate(states) if counts[code] or (codes == code).any()]
+
+
+def _translate(codes: np.ndarray, places: list[int | None], unknown: int, out: np.ndarray) -> None:
+    """Write `places[code]` for each code, and `unknown` for None and for a gap, which is -1 or `len(places)`."""
+    lookup = np.array([*(unknown if place is None else place for place in places), unknown], np.uint16)
+    out[:] = lookup.take(codes)
+
+
+class StateIndex:
+    """Finds a value among given states: as it is, or else as the text that it would have been tidied to."""
+
+    def __init__(self, states: list[Hashable]) -> None:
+        self._states = states
+        self._codes = {state: code for code, state in enumerate(states)}
+
+    def code_of(self, value: Hashable) -> int | None:
+        if pd.isna(value) is True:
+            return None
+        if value in self._codes:
+            return self._codes[value]
+        text = trimmed(value)
+        alike = self._spellings.get(text.casefold(), [])
+        matches = [code for spelling, code in alike if spelling == text]
+        if not matches and alike and is_word({text, alike[0][0]}, self._spellings):
+            matches = [code for _, code in alike]
+        if not matches and isinstance(value, str) and (number := number_in(text)) is not None:
+            return self._codes.get(number)
+        return matches[0] if len(matches) == 1 else None
+
+    def encode(self, values: Any, out: np.ndarray) -> list[Hashable]:
+        """Write the codes of an array to `out`, and return its values that are neither states nor gaps."""
+        codes, found, may_be_unused = _numbered(values)
+        places = [self.code_of(value) for value in found]
+        _translate(codes, places, len(self._states), out)
+        unseen = [code for code, place in enumerate(places) if place is None and not _means_missing(found[code])]
+        if unseen and may_be_unused:
+            unseen = np.array(unseen)[np.isin(unseen, codes)].tolist()
+        return in_order(found[code] for code in unseen)
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[tuple[str, int]]]:
+        """The trimmed text and the code of each state, under its text in folded case."""
+        spellings = defaultdict(list)
+        for code, state in enumerate(self._states):
+            spellings[trimmed(state).casefold()].append((trimmed(state), code))
+        return dict(spellings)
+
+
+def _means_missing(value: Any) -> bool:
+    return is_gap(trimmed(value)) if isinstance(value, str) else pd.isna(value) is True
 
 
 def in_order(values: Iterable[Any]) -> list[Any]:
@@ -89,11 +196,3 @@ def _checked(label: Hashable, given: Any) -> list[Hashable]:
     if not hashable or len(set(states)) < len(states) or any(pd.isna(state) is True for state in states):
         raise ValueError(f"{name} must list distinct, hashable states, none of them missing; got {listing(states)}.")
     return states
-
-
-def _check_count(states: int) -> None:
-    if states > MAX_STATES:
-        raise ColumnError(
-            f"has {states:,} distinct values; the limit is {MAX_STATES:,}. Bin it with pd.qcut, merge rare values, "
-            "or drop it"
-        )

@@ -9,19 +9,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..runtime.arguments import listing
+from ..runtime.arguments import choice, listing
 from ..runtime.workers import Workers
 from ..statistics.table import Table, build_table, new_codes
-from .columns import ColumnError, declared_states, encode, in_order, recode
-from .frames import as_frame
-from .screening import FEW_STATES, check_discrete, check_layout, warn_of_slips
-from .weights import WEIGHT_COLUMN, row_weights
+from .columns import Column, ColumnError, declared_states, encode, encoding_seconds, in_order, refusal
+from .frames import as_frame, column_arrays
+from .layout import check_edge_rows, check_layout
+from .schema import Schema
+from .screening import FEW_STATES, check_discrete, warn_of_guesses
+from .weights import (
+    WEIGHT_COLUMN,
+    WEIGHT_KINDS,
+    check_plausible,
+    check_total,
+    effective_weights,
+    look_like_counts,
+    read_weights,
+)
+
+# Bitsets count repeated rows sooner than a pass counts weighted ones, up to about this many repeats of each.
+_MAX_MEAN_REPEATS = 8
+_MAX_REPEATED_CELLS = 5e7  # 100 MB
 
 
 class Dataset:
     """`table` holds the rows that have a weight and some value. Its variable i is `labels[i]`, with `states[i]`.
 
     `states` are the declared ones or else those that occur. `categories` also keeps a categorical's unused ones.
+    `weight_kind` is "survey" for survey weights, which the table holds scaled to their effective sample size. It is
+    "counts" only where the caller said so, and otherwise None.
     `only` picks columns. `screen=False` is for rows that are scored and not learned from, which may be few or empty.
     """
 
@@ -37,118 +53,147 @@ class Dataset:
         screen: bool = True,
     ) -> None:
         self.frame = as_frame(data)
-        weights = row_weights(self.frame, sample_weight, weight_kind)
-        columns = {label: series.array for label, series in self.frame.items() if label != WEIGHT_COLUMN}
-        if only is not None:
-            if absent := [label for label in only if label not in columns]:
-                raise ValueError(f"data has no column for {listing(absent)}. Its columns are {listing(columns)}.")
-            columns = {label: columns[label] for label in only}
-        if not columns:
-            raise ValueError(f"data has no columns to use as variables; {WEIGHT_COLUMN!r} is not one.")
-        self.labels = list(columns)
-        self.ids = {label: place for place, label in enumerate(self.labels)}
-        arrays, declared = list(columns.values()), declared_states(state_names, self.labels)
-        if weights is not None and not weights.all():
-            arrays, weights = [array[weights > 0] for array in arrays], weights[weights > 0]
-        self._problems: dict[int, ColumnError] = {}
-        codes = new_codes(len(arrays), len(arrays[0]))
-        self.states = self._encode(arrays, codes, workers)
-        categorical = [isinstance(array, pd.Categorical) for array in arrays]
-        self.categories = [given or states for given, states in zip(declared, self.states, strict=True)]
-        codes, weights = _expanded(codes, weights)
-        self.table = self._index(codes, weights, workers)
-        if screen and not any(declared):
-            check_layout(self.labels, self.states, self.table)
-        settled = self._settle_states(declared, categorical, screen)
-        if self._problems:
-            lines = [f"- {self.labels[v]!r} {self._problems[v]}." for v in sorted(self._problems)]
-            raise ValueError("\n".join(["These columns cannot be used as they are:", *lines]))
-        if settled != self.states:
-            codes = self.table.codes
-            for v, (old, new) in enumerate(zip(self.states, settled, strict=True)):
-                if old != new:
-                    recode(codes[v], old, new, codes[v])
-                    self.categories[v] = self.categories[v] if categorical[v] else new
-            self.states, weights = settled, self.table.frequencies
-            del self.table  # its bitsets need not live beside the new ones
-            self.table = self._index(codes, weights, workers)
+        self.labels = _variables(self.frame, only)
+        self.ids = {label: v for v, label in enumerate(self.labels)}
+        self.weight_kind = None if weight_kind is None else choice("weight_kind", weight_kind, WEIGHT_KINDS)
+        given_weights = read_weights(self.frame, sample_weight)
+        declared = declared_states(state_names, self.labels)
+
+        arrays, weights = _weighted_rows(list(column_arrays(self.frame, self.labels).values()), given_weights)
+        codes, columns, problems = _encode_columns(arrays, declared, workers)
+        codes, weights = _without_empty_rows(codes, columns, weights)
+        self.states = [column.states for column in columns]
+        self.categories = [column.categories for column in columns]
+        weights = self._frequencies(weights)
+
         if screen:
-            warn_of_slips(self.labels, self.states)
+            categorical = [isinstance(array, pd.Categorical) for array in arrays]
+            if not any(declared):
+                check_layout(self.frame, self.labels, columns, codes)
+                if not all(categorical) and not problems:
+                    check_edge_rows(columns, codes)
+            problems = self._unusable_columns(codes, weights, declared, categorical) | problems
+        if problems:
+            raise refusal({self.labels[v]: problems[v] for v in sorted(problems)})
+        if screen:
+            if given_weights is not None and weights is not None and self.weight_kind is None:
+                check_plausible(given_weights, self.frame, self.ids)
+            warn_of_guesses(dict(zip(self.labels, columns, strict=True)))
+        self.table = _indexed(codes, columns, weights, workers)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """Encodes other rows as `table` encodes these."""
+        return Schema(self.labels, self.states)
+
+    @cached_property
+    def label_ranks(self) -> np.ndarray:
+        return np.argsort([self.ids[label] for label in in_order(self.labels)])
 
     def id_of(self, label: Any, argument: str) -> int:
         if not pd.api.types.is_hashable(label) or label not in self.ids:
             raise ValueError(f"{argument} must be one of the columns {listing(self.labels)}; got {label!r}.")
         return self.ids[label]
 
-    @cached_property
-    def label_ranks(self) -> np.ndarray:
-        return np.argsort([self.ids[label] for label in in_order(self.labels)])
+    def _frequencies(self, weights: np.ndarray | None) -> np.ndarray | None:
+        """How many observations each row is worth, or None for one each. This settles `weight_kind`."""
+        if weights is None:
+            return None
+        if self.weight_kind == "counts" or (self.weight_kind is None and look_like_counts(weights)):
+            check_total(weights)
+            return weights
+        if weights.min() == weights.max():
+            return None
+        self.weight_kind = "survey"
+        return effective_weights(weights)
 
-    def _encode(self, arrays: list[Any], codes: np.ndarray, workers: Workers) -> list[list[Hashable]]:
-        def encode_column(v: int) -> list[Hashable]:
-            try:
-                return encode(arrays[v], codes[v])
-            except ColumnError as problem:
-                self._problems[v], codes[v] = problem, 0
-                return [None]
-
-        # Short columns are mostly Python's work, which threads cannot share.
-        return workers.map(encode_column, range(len(arrays)), seconds=codes.size * 1e-9 * (codes.shape[1] > 50_000))
-
-    def _index(self, codes: np.ndarray, weights: np.ndarray | None, workers: Workers) -> Table:
-        """Drop wholly empty rows, and give missing values the code after a variable's last state."""
-        states = np.array([len(found) for found in self.states])
-        gaps = _highest_codes(codes, workers) >= states
-        if gaps.all():
-            empty = np.ones(codes.shape[1], bool)
-            for column, count in zip(codes, states, strict=False):
-                empty &= column >= count
-            if empty.any() and not empty.all():
-                return self._index(_keep_rows(codes, ~empty), None if weights is None else weights[~empty], workers)
-        for v in np.flatnonzero(gaps):
-            np.minimum(codes[v], int(states[v]), out=codes[v])
-        return build_table(codes, states, states + gaps, weights, workers)
-
-    def _settle_states(self, declared: list[Any], categorical: list[bool], screen: bool) -> list[list[Hashable]]:
-        """Each column's final states. A column that must be refused goes into `_problems`."""
-        table, settled = self.table, []
-        row_counts, starts = table.row_counts.tolist(), table.first_state.tolist()
+    def _unusable_columns(
+        self, codes: np.ndarray, weights: np.ndarray | None, declared: list[Any], categorical: list[bool]
+    ) -> dict[int, ColumnError]:
+        """The columns that are empty, or are identifiers or measurements."""
+        problems = {}
         for v, states in enumerate(self.states):
-            counts = row_counts[starts[v] : starts[v] + len(states)]
-            used = states if all(counts) else [state for state, count in zip(states, counts, strict=True) if count]
-            settled.append(declared[v] or used)
             try:
-                if screen and not used:
+                if not states or (declared[v] and codes[v].min() == len(states)):
                     raise ColumnError("is wholly empty. Drop it")
-                if declared[v] is not None:
-                    known = set(declared[v])
-                    if strange := [state for state in used if state not in known]:
-                        raise ColumnError(f"has values that state_names lacks: {listing(strange)}. Declare them too")
-                elif screen and len(used) > FEW_STATES:
-                    observations = max(sum(counts), table.state_totals(v).sum())
-                    check_discrete(used, observations, categorical[v])
+                if len(states) > FEW_STATES and not declared[v]:
+                    observations = self._observations(codes[v] < len(states), len(states), weights)
+                    check_discrete(states, observations, categorical[v])
             except ColumnError as problem:
-                self._problems.setdefault(v, problem)
-        return settled
+                problems[v] = problem
+        return problems
+
+    def _observations(self, known: np.ndarray, states: int, weights: np.ndarray | None) -> float:
+        """How often a column was observed. Weights on its rows do not make an identifier any less of one."""
+        rows = int(known.sum())
+        if weights is None or self.weight_kind == "survey":
+            return rows
+        has_a_row_each = states > 0.9 * rows and self.weight_kind is None
+        if len(self.labels) > 1 and (has_a_row_each or weights.min() == weights.max()):
+            return rows
+        return max(rows, float(weights[known].sum()))
 
 
-def _expanded(codes: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-    """Small whole weights become repeated rows, which bitsets count sooner than any weighted rows."""
-    if weights is None or (weights % 1).any() or weights.mean() > 8 or weights.sum() * len(codes) > 5e7:
+def _variables(frame: pd.DataFrame, only: Iterable[Hashable] | None) -> list[Hashable]:
+    labels = [label for label in frame.columns.tolist() if label != WEIGHT_COLUMN]
+    if only is not None:
+        only, present = list(only), set(labels)
+        if absent := [label for label in only if label not in present]:
+            raise ValueError(f"data has no column for {listing(absent)}. Its columns are {listing(labels)}.")
+        labels = only
+    if not labels:
+        raise ValueError(f"data has no columns to use as variables; {WEIGHT_COLUMN!r} is not one.")
+    return labels
+
+
+def _weighted_rows(arrays: list[Any], weights: np.ndarray | None) -> tuple[list[Any], np.ndarray | None]:
+    """Drop the rows of weight zero, before their values can become states."""
+    if weights is None or weights.all():
+        return arrays, weights
+    kept = weights > 0
+    return [array[kept] for array in arrays], weights[kept]
+
+
+def _encode_columns(
+    arrays: list[Any], declared: list[Any], workers: Workers
+) -> tuple[np.ndarray, list[Column], dict[int, ColumnError]]:
+    """The codes, what each column holds, and the problems of those that cannot be encoded, which become constants."""
+    codes, problems = new_codes(len(arrays), len(arrays[0])), {}
+
+    def encode_column(v: int) -> Column:
+        try:
+            return encode(arrays[v], declared[v], codes[v])
+        except ColumnError as problem:
+            problems[v], codes[v] = problem, 0
+            return Column([None], [None], has_gaps=False)
+
+    return codes, workers.map(encode_column, range(len(arrays)), encoding_seconds(codes)), problems
+
+
+def _without_empty_rows(
+    codes: np.ndarray, columns: list[Column], weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Drop the rows with no known value. `codes` keeps its memory, and `columns` learns which gaps remain."""
+    if not all(column.has_gaps for column in columns):
         return codes, weights
-    return codes.repeat(weights.astype(np.intp), axis=1), None
+    kept = np.zeros(codes.shape[1], bool)
+    for own, column in zip(codes, columns, strict=False):
+        kept |= own < len(column.states)
+    if kept.all() or not kept.any():
+        return codes, weights
+    rows = int(kept.sum())
+    packed = codes.reshape(-1)[: len(codes) * rows].reshape(len(codes), rows)
+    for v, own in enumerate(codes):
+        packed[v] = own[kept]
+    for v, column in enumerate(columns):
+        columns[v] = column._replace(has_gaps=bool(packed[v].max() == len(column.states)))
+    return packed, None if weights is None else weights[kept]
 
 
-def _highest_codes(codes: np.ndarray, workers: Workers) -> np.ndarray:
-    step = 1 + (1 << 22) // codes.shape[1]
-    parts = workers.map(lambda v: codes[v : v + step].max(axis=1), range(0, len(codes), step), codes.size * 1e-10)
-    return np.concatenate(parts)[:-1]
-
-
-def _keep_rows(codes: np.ndarray, keep: np.ndarray) -> np.ndarray:
-    """`codes[:, keep]`, in the same memory."""
-    rows = int(keep.sum())
-    kept = codes.reshape(-1)[: len(codes) * rows].reshape(len(codes), rows)
-    for v, column in enumerate(codes):
-        kept[v] = column[keep]
-    return kept
+def _indexed(codes: np.ndarray, columns: list[Column], weights: np.ndarray | None, workers: Workers) -> Table:
+    """The table that the kernels count. Small whole weights become repeated rows."""
+    most_rows = min(_MAX_MEAN_REPEATS * codes.shape[1], _MAX_REPEATED_CELLS / len(codes))
+    if weights is not None and weights.sum() <= most_rows and look_like_counts(weights):
+        codes, weights = codes.repeat(weights.astype(np.intp), axis=1), None
+    states = np.array([len(column.states) for column in columns])
+    return build_table(codes, states, states + [column.has_gaps for column in columns], weights, workers)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,17 @@ MAX_VARIABLES = 20_000
 MAX_CELLS = 10_000_000_000
 
 
-def as_frame(data: Any) -> pd.DataFrame:
+def as_frame(data: Any, *, may_be_empty: bool = False) -> pd.DataFrame:
+    if hasattr(type(data), "collect_schema") and hasattr(type(data), "collect"):  # a Polars LazyFrame
+        data = data.collect()
+    elif isinstance(data, list | tuple) and all(map(pd.api.types.is_list_like, data)):
+        data = pd.DataFrame(list(data), dtype=object)  # NumPy would turn NaN and numbers beside text into text
     if not isinstance(data, pd.DataFrame | np.ndarray) and not (hasattr(data, "to_pandas") and hasattr(data, "shape")):
         raise TypeError(
-            "data must be a pandas DataFrame, a 2-D NumPy array, or a Polars or PyArrow table; "
+            "data must be a pandas DataFrame, a 2-D NumPy array, a list of rows, or a Polars or PyArrow table; "
             f"got {type(data).__name__}."
         )
-    _check_shape(data.shape)
+    _check_shape(data.shape, may_be_empty)
     if isinstance(data, np.ndarray):
         return pd.DataFrame(data, copy=False)
     # Without the option, large integers beside a null would be rounded to floats.
@@ -36,13 +41,13 @@ def as_frame(data: Any) -> pd.DataFrame:
     return frame
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def _check_shape(shape: tuple[int, ...], may_be_empty: bool) -> None:
     if len(shape) != 2:
         raise ValueError(f"data must be 2-D, with a column for each variable; got the shape {shape}.")
     rows, columns = shape
-    if not columns:
+    if not columns and not may_be_empty:
         raise ValueError("data has no columns. Pass a table with a column for each variable.")
-    if not rows:
+    if not rows and not may_be_empty:
         raise ValueError("data has no rows. Pass a table with a row for each observation.")
     for count, limit, what, remedy in (
         (rows, MAX_ROWS, "rows", "Sample them, or merge repeated rows into sample_weight"),
@@ -55,7 +60,19 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def named_frame(X: Any) -> pd.DataFrame:
     """X as a DataFrame. An array's columns are named x0, x1, ..., as pgmpy names them."""
-    if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas"):
+    if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas") or hasattr(X, "collect_schema"):
         return as_frame(X)
+    if isinstance(X, list | tuple):
+        frame = as_frame(X)
+        return frame.add_prefix("x") if isinstance(frame.columns, pd.RangeIndex) else frame
     array = X if np.ma.isMaskedArray(X) else check_array(X, dtype=None, ensure_all_finite=False)
     return as_frame(array).add_prefix("x")
+
+
+def column_arrays(frame: pd.DataFrame, labels: Collection[Hashable]) -> dict[Hashable, Any]:
+    """The columns of `labels`, in that order: NumPy arrays, or pandas' own where NumPy has no such type."""
+    wanted, arrays = set(labels), {}
+    for label, series in frame.items():
+        if label in wanted:
+            arrays[label] = series.array if series.dtype.kind in "mM" else series.values
+    return {label: arrays[label] for label in labels}

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from datetime import date, time, timedelta
 from numbers import Number
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..runtime.arguments import listing, warn
-from ..statistics.table import Table
-from .columns import ColumnError
+from .columns import Column, ColumnError
+from .text import trimmed
 
-FEW_STATES = 20
-MAX_NUMERIC_STATES = 100
+FEW_STATES = 20  # up to here, any values are states
+MAX_NUMERIC_STATES = 100  # whole numbers, such as ages in years
 _NUMBER_AS_TEXT = re.compile(r"\s*[-+$€£]?\d[\d.,]*\s*%?\s*")
 _ORDERED_TYPES = (Number, date, time, timedelta, pd.Period)
 
@@ -51,43 +50,24 @@ def _is_whole(number: Any) -> bool:
     return not isinstance(number, complex) and abs(number) != float("inf") and number % 1 == 0
 
 
-def check_layout(labels: list[Hashable], states: list[list[Hashable]], table: Table) -> None:
-    """Refuse the frames that pandas makes, without complaint, from a file that it has misread."""
-    texts = [label for label in labels if isinstance(label, str)]
-    if len(texts) == len(labels) == 1:
-        for separator in ";\t|":
-            if separator in texts[0] and all(separator in str(state) for state in states[0]):
-                raise ValueError(
-                    f"data has one column of whole lines, {texts[0]!r}. Pass sep={separator!r} to pd.read_csv."
-                )
-    if texts and texts[0].startswith("sep="):
-        raise ValueError("The first label is a spreadsheet's 'sep=' line. Pass skiprows=1 and sep to pd.read_csv.")
-    if sum(text.startswith("Unnamed: ") for text in texts) > max(1, len(labels) / 2):
-        raise ValueError(
-            "Most columns are unnamed, as when a title stands above the header. Pass skiprows to pd.read_csv, or name "
-            "the columns."
-        )
-    if len(texts) == len(labels) > 1 and all(label in found for label, found in zip(labels, states, strict=True)):
-        rows = [np.flatnonzero(table.column(v) == states[v].index(label)) for v, label in enumerate(labels)]
-        if len(rows[0]) < table.rows / 20 and all(np.array_equal(found, rows[0]) for found in rows):
-            raise ValueError(
-                "The header is repeated among the rows, as when files are joined. Drop those rows, or declare the "
-                "states in state_names."
-            )
-
-
-def warn_of_slips(labels: list[Hashable], states: list[list[Hashable]]) -> None:
-    """Values that look alike stay apart, since genotypes such as 'AA' and 'Aa' need that, but the user is told."""
+def warn_of_guesses(columns: Mapping[Hashable, Column]) -> None:
+    """Say which text was read as missing, and which states look alike but were kept apart."""
     notes = []
-    for label, values in zip(labels, states, strict=True):
-        plain = [str(value).strip().casefold() for value in values]
-        if len(set(plain)) < len(plain):
+    if marked := [label for label, column in columns.items() if column.markers]:
+        markers = sorted({trimmed(marker) for label in marked for marker in columns[label].markers})
+        notes.append(
+            f"Read {listing(markers)} as missing in {listing(marked)}. To keep such text as a state, make the column "
+            'categorical with .astype("category"), or declare its states in state_names.'
+        )
+    for label, column in columns.items():
+        texts = [state for state in column.states if isinstance(state, str)]
+        if len({text.strip().casefold() for text in texts}) < len(texts):
             groups = defaultdict(list)
-            for text, value in zip(plain, values, strict=True):
-                groups[text].append(value)
-            alike = listing(group for group in groups.values() if len(group) > 1)
-            notes.append(f"Column {label!r} has states that differ only in case, spaces or type: {alike}.")
-        if "" in plain:
-            notes.append(f"Column {label!r} has blank text as a state; only NaN, None, NA and NaT are missing.")
+            for text in texts:
+                groups[text.strip().casefold()].append(text)
+            notes.append(
+                f"Column {label!r} keeps {listing(group for group in groups.values() if len(group) > 1)} apart, as "
+                "codes or categories. If they mean the same, merge them with .str.strip().str.lower()."
+            )
     if notes:
-        warn(" ".join([*notes, "All values are kept as they are."]))
+        warn(" ".join(notes))
