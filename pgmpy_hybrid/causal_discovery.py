@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Any, TypeVar
@@ -9,7 +12,7 @@ from typing import Any, TypeVar
 import networkx as nx
 import pandas as pd
 from pgmpy.base import DAG, PDAG
-from pgmpy.metrics import get_metrics
+from pgmpy.metrics import StructureScore, get_metrics
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,6 +22,9 @@ from .estimators.base import EncodedEstimator
 from .estimators.chow_liu import EdgeWeightsFunction
 from .estimators.explanation import Explanation, Summary
 from .hybrid.driver import MAX_COND_VARS
+from .interop.arguments import refuse_foreign
+from .interop.frames import as_read
+from .interop.scores import recipe_of
 from .runtime.arguments import RandomState, choice
 from .scores.independence import SIGNIFICANCE_LEVEL
 from .scores.tables import MAX_TABLE_CELLS
@@ -26,22 +32,31 @@ from .scores.tables import MAX_TABLE_CELLS
 __all__ = ["ChowLiuTree", "HybridSearch"]
 
 Self = TypeVar("Self", bound="_Discovery")
+_READING = ("state_names", "weight_kind", "n_jobs")  # what the other style's constructors take beside the data
 
 
 class _Discovery(BaseEstimator, ABC):
     """After `fit`: `causal_graph_`, `adjacency_matrix_`, `n_features_in_` and `feature_names_in_`."""
 
+    def __new__(cls: type[Self], *_: Any, **options: Any) -> Self:
+        # scikit-learn wants a constructor that lists all its arguments, and raises nothing.
+        refuse_foreign(options.keys() - inspect.signature(cls.__init__).parameters if options else ())
+        return super().__new__(cls)
+
     @abstractmethod
     def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
         """The estimator that ran, its DAG, and the graph to show."""
 
-    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None, **others: Any) -> Self:
         """Learn the graph of X's columns. `y` is ignored."""
+        refuse_foreign(others)
+        self._was_weighted = sample_weight is not None
         self._estimator, self._dag, self.causal_graph_ = self._learn(named_frame(X), sample_weight)
         labels = pd.Index(self._estimator.variables, tupleize_cols=False)
         adjacency = nx.to_numpy_array(self.causal_graph_, dtype=int)
         self.adjacency_matrix_ = pd.DataFrame(adjacency, index=labels, columns=labels, copy=False)
         self.n_features_in_, self.feature_names_in_ = len(labels), labels.to_numpy(dtype=object)
+        self.variables_ = list(self._estimator.variables)
         return self
 
     def score(
@@ -67,13 +82,21 @@ class _Discovery(BaseEstimator, ABC):
                 )
             frame.columns = self.adjacency_matrix_.columns
         if metric is not None:
-            return _metric(metric, requires_data=True).evaluate(frame, self.causal_graph_)
+            return self._evaluate(_metric(metric, requires_data=True), frame, sample_weight)
         return self._estimator._mean_log_likelihood(self._dag, frame, sample_weight)
+
+    def _evaluate(self, metric: Any, frame: pd.DataFrame, sample_weight: Any) -> Any:
+        """A pgmpy metric of the rows as we read them. pgmpy would take integers for amounts, and ignore weights."""
+        setup = {name: getattr(self, name) for name in _READING}
+        rows = estimators.HybridSearch(frame, sample_weight=sample_weight, **setup)
+        if isinstance(metric, StructureScore):
+            return -math.log(2) * rows.description_length(self._dag, recipe_of(metric.scoring_method or "bic-d"))
+        return metric.evaluate(as_read(rows._dataset, "A pgmpy metric", "'structure_score'"), self.causal_graph_)
 
     def _options(self, *shared: str) -> tuple[dict[str, Any], dict[str, Any]]:
         """The parameters that the other style's constructor takes, and those that its `estimate` takes."""
         options = self.get_params(deep=False)
-        return {name: options.pop(name) for name in ("state_names", "weight_kind", "n_jobs", *shared)}, options
+        return {name: options.pop(name) for name in (*_READING, *shared)}, options
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -131,23 +154,29 @@ class HybridSearch(_Discovery):
     def __init__(
         self,
         scoring_method: Any = "map-mdl",
-        *,
-        expert_knowledge: Any = None,
         start_dag: nx.DiGraph | None = None,
-        max_indegree: int | None = None,
+        tabu_length: int = 100,
+        max_indegree: float | None = None,
+        expert_knowledge: Any = None,
+        return_type: str = "dag",
+        epsilon: float = 1e-4,
+        max_iter: float = 1_000_000,
+        show_progress: bool = True,
+        *,
         significance_level: float = SIGNIFICANCE_LEVEL,
         mi_threshold: float | None = None,
         max_cond_vars: int = MAX_COND_VARS,
         max_table_cells: int = MAX_TABLE_CELLS,
         effort: float = 1,
         random_state: RandomState = 0,
-        return_type: str = "dag",
         state_names: dict[Any, Any] | None = None,
         weight_kind: str | None = None,
         n_jobs: int | None = -1,
-        show_progress: bool = True,
     ) -> None:
         self.scoring_method = scoring_method
+        self.tabu_length = tabu_length
+        self.epsilon = epsilon
+        self.max_iter = max_iter
         self.expert_knowledge = expert_knowledge
         self.start_dag = start_dag
         self.max_indegree = max_indegree
@@ -163,6 +192,12 @@ class HybridSearch(_Discovery):
         self.n_jobs = n_jobs
         self.show_progress = show_progress
 
+    def __sklearn_clone__(self) -> HybridSearch:
+        """A pgmpy score object cannot be cloned, and `fit` builds it anew in any case, so a clone has its recipe."""
+        template = copy.copy(self)
+        template.scoring_method = recipe_of(self.scoring_method)
+        return BaseEstimator.__sklearn_clone__(template)
+
     def explain(self, u: Hashable, v: Hashable) -> Explanation:
         """Why the fitted graph does or does not join u and v."""
         check_is_fitted(self, "causal_graph_")
@@ -176,5 +211,5 @@ class HybridSearch(_Discovery):
     def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
         setup, options = self._options()
         search = estimators.HybridSearch(frame, sample_weight=sample_weight, **setup)
-        graph = search.estimate(**options)
+        graph = search.estimate(**options | {"scoring_method": recipe_of(self.scoring_method)})
         return search, search._last_run().dag(), graph

@@ -49,9 +49,11 @@ def family_score(name, columns, states, child, parents, weights=None):
             for row in rows.values()
         )
 
-    if name in ("bic-d", "aic-d"):
+    if name in ("bic-d", "aic-d", "ll-d"):
         fit = sum(n * math.log(n / sum(row.values())) for row in rows.values() for n in row.values())
-        return fit - q * (r - 1) * (math.log(max(size, 1)) / 2 if name == "bic-d" else 1)
+        return fit - q * (r - 1) * {"bic-d": math.log(max(size, 1)) / 2, "aic-d": 1, "ll-d": 0}[name]
+    if name == "bds":
+        return marginal([10 / len(rows) / r] * r) - (len(parents) + (len(states) - 1) / 2) * math.log(2)
     if name in ("k2", "bdeu"):
         return marginal([1 if name == "k2" else 10 / q / r] * r)
     options = [marginal([pseudo] * r) for pseudo in (1 / 32, 3 / 32, 13 / 32, 1.5, 32)]
@@ -60,8 +62,9 @@ def family_score(name, columns, states, child, parents, weights=None):
         centre = (r - 1) / 2 * math.log(1 + 2.5 * min(len(rows) * (sum(pseudo) + 1), size) / r)
         options.append(marginal(pseudo) - centre)
     if len(rows) == 1:
-        options += [marginal([pseudo] * r) - math.log(64) for pseudo in (6, *(32 * 4**k for k in range(1, 12)))]
-    return logsumexp(options) - math.log(8) - sum(math.log(max(len(states), 32) * states[p] / 2) for p in parents)
+        options += [marginal([pseudo] * r) - math.log(8) for pseudo in (6, *(32 * 4**k for k in range(1, 7)))]
+    fee = 0.5 * (len(rows) ** 2 - 1) / size
+    return logsumexp(options) - math.log(8) - fee - sum(math.log(max(len(states), 32) * states[p] / 2) for p in parents)
 
 
 def best_total(nodes, family_value):

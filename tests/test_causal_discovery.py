@@ -25,7 +25,11 @@ def test_scikit_learn_checks(estimator, check):
 def test_both_styles_have_the_same_options_and_defaults(style):
     other = getattr(pgmpy_hybrid, style.__name__)
     parameters = {**inspect.signature(other).parameters, **inspect.signature(other.estimate).parameters}
-    expected = {name: p.default for name, p in parameters.items() if name not in ("self", "data", "sample_weight")}
+    expected = {
+        name: p.default
+        for name, p in parameters.items()
+        if name not in ("self", "data", "sample_weight", "use_cache", "others")
+    }
     assert style().get_params() == expected
 
 
@@ -60,7 +64,7 @@ def test_pgmpy_metrics(d):
     expected = SHD().evaluate(truth, fitted.causal_graph_)
     assert fitted.score(true_graph=truth) == fitted.score(true_graph=truth, metric="shd") == expected > 0
     metric = StructureScore("bic-d")
-    assert fitted.score(d, metric=metric) == metric.evaluate(d, fitted.causal_graph_)
+    assert fitted.score(d, metric=metric) == pytest.approx(metric.evaluate(d, fitted.causal_graph_), rel=1e-12)
     with pytest.raises(ValueError, match=r"metric must be one of.*'shd'"):
         fitted.score(true_graph=truth, metric="best")
     with pytest.raises(ValueError, match="either X or true_graph"):

@@ -40,7 +40,7 @@ def test_the_test_that_removed_an_edge(d):
     found = search.explain("c", "a")
     assert (found.present, found.stage, found.separating_set) == (False, "prune", ("b",))
     assert found.test_value == pytest.approx(sum(len(g) * mutual_info_score(g.a, g.c) for _, g in d.groupby("b")) / 600)
-    assert "not joined" in str(found) and "independent given 'b'" in str(found)
+    assert "not joined" in str(found) and "No dependence was detected given 'b', in 600 rows" in str(found)
     table = d.value_counts(["a", "z"]).unstack()
     assert search.explain("a", "z").p_value == pytest.approx(chi2_contingency(table, False, "log-likelihood").pvalue)
 

@@ -15,7 +15,7 @@ from samples import CHAIN, both_estimators, hybrid, learn, random_network, skele
 from pgmpy_hybrid import HybridSearch
 from pgmpy_hybrid.scores.counted import SCORE_NAMES
 
-PGMPY_SCORES = {"bic-d": "BIC", "aic-d": "AIC", "bdeu": "BDeu", "k2": "K2"}
+PGMPY_SCORES = {"bic-d": "BIC", "aic-d": "AIC", "bdeu": "BDeu", "k2": "K2", "bds": "BDs", "ll-d": "LogLikelihood"}
 
 
 @both_estimators

@@ -14,6 +14,7 @@ from pgmpy.base import DAG
 
 from ..data.dataset import Dataset
 from ..graph.constraints import Constraints
+from ..interop.frames import check_repeatable
 from ..interop.graphs import remember, to_dag
 from ..interop.knowledge import read_knowledge
 from ..runtime.arguments import RandomState, choice, generator, listing, progress_bar
@@ -22,12 +23,12 @@ from ..statistics.counting import requests
 from ..statistics.information import canonical_order, dependence, pair_matrix
 from ..statistics.table import Table
 from ..tree.constrained import constrained_forest
+from ..tree.repeats import row_worth
 from ..tree.spanning import reroot, spanning_forest
 from ..tree.weights import WEIGHT_NAMES, Weight, conditional_weights, edge_weights, shortening_pairs
 from .base import EncodedEstimator
 
 EdgeWeightsFunction = Callable[[pd.Series, pd.Series], float]
-_MAX_REPEATED_ROWS = 100_000_000
 _STRENGTHS = {
     "mutual_info": "mutual information (nats)",
     "adjusted_mutual_info": "adjusted mutual information",
@@ -109,7 +110,9 @@ class ChowLiuTree(EncodedEstimator):
                 weights = usable = conditional_weights(table, target, weight, workers, progress)
             elif kind == "forest":
                 progress.stage("description lengths", 0.9)
-                usable = np.where(shortening_pairs(table, workers, progress), weights, -np.inf)
+                information = weights if weight == "mutual_info" else pair_matrix(table, workers, Progress()).values
+                evidence = table.discounted(row_worth(table, information, dataset.weight_kind))
+                usable = np.where(shortening_pairs(evidence, workers, progress), weights, -np.inf)
             progress.stage("spanning tree", 1)
             members = canonical_order(table, pairs, dataset.label_ranks)
             members = members[members != target]
@@ -156,12 +159,7 @@ class ChowLiuTree(EncodedEstimator):
     def _weight(self, edge_weights_fn: str | EdgeWeightsFunction) -> Weight:
         if not callable(edge_weights_fn):
             return choice("edge_weights_fn", edge_weights_fn, WEIGHT_NAMES, ", or a function of two Series")
-        table = self._dataset.table
-        if table.weights.size and (table.unit != 1 or table.sample_size > _MAX_REPEATED_ROWS):
-            raise ValueError(
-                "A callable edge_weights_fn is given repeated rows, so the weights must be whole numbers that add up "
-                f"to {_MAX_REPEATED_ROWS:,} at most. Otherwise use one of {listing(WEIGHT_NAMES)}."
-            )
+        check_repeatable(self._dataset.table, "A callable edge_weights_fn", f"one of {listing(WEIGHT_NAMES)}")
         states = [pd.Series(found).array for found in self._dataset.states]
         return partial(_call_on_columns, edge_weights_fn, self._dataset, states)
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,12 +19,10 @@ from ..graph.equivalence import reversible_arcs
 from ..hybrid.driver import STAGES, Run
 from ..hybrid.prune import complete_graph
 from ..interop.graphs import to_dag
-from ..interop.scores import new_score
 from ..runtime.arguments import listing
 from ..runtime.workers import Workers
-from ..scores.base import Score
 from ..statistics.counting import requests
-from ..statistics.information import dependence
+from ..statistics.information import Dependence, dependence
 from .problem import Problem
 
 
@@ -44,6 +41,7 @@ class Explanation:
     separating_set: tuple[Hashable, ...] | None  # what pruning found, even if a later stage restored the edge
     test_value: float | None  # I(u; v | separating set) in nats
     p_value: float | None
+    rows: float  # that the test rested on or, with no separating set, that hold both u and v
     text: str
 
     def __str__(self) -> str:
@@ -57,11 +55,31 @@ class Summary:
     edges: int
     description_length: float
     stages: pd.DataFrame
+    rows: float  # the independent observations that the table is worth, after weights and copied rows
 
     def __str__(self) -> str:
         formats = {"bits": "{:,.1f}".format, "seconds": "{:.4f}".format}
         table = self.stages.to_string(formatters=formats, na_rep="")
-        return f"{self.edges} edges, {self.description_length:,.1f} bits\n{table}"
+        return f"{self.edges} edges, {self.description_length:,.1f} bits, from {self.rows:,.0f} effective rows\n{table}"
+
+
+class _Test(NamedTuple):
+    """What pruning found for a pair, and that in words."""
+
+    given: tuple[Hashable, ...] | None = None
+    value: float | None = None
+    p_value: float | None = None
+    rows: float = 0.0
+    text: str = ""
+
+
+class _Saving(NamedTuple):
+    bits: float
+    rows: float  # that hold the whole family
+
+
+_NEVER_TOGETHER = "The data cannot tell whether they are related: no row holds both."
+_NO_WHOLE_FAMILY = "The data cannot tell what the arc saves: no row holds the whole family."
 
 
 @dataclass(frozen=True)
@@ -77,15 +95,17 @@ class Record:
         return to_dag(self.problem.labels, dict.fromkeys(map(self.problem.named, arcs(self.run.parents)), 0.0))
 
     def summary(self, workers: Workers) -> Summary:
-        score, graphs = self._score(workers), dict(self.run.history)
+        graphs = dict(self.run.history)
         edges = dict.fromkeys(STAGES, len(self.run.skeleton.edges()[0]))
         edges[STAGES[0]] = int(complete_graph(self.constraints).sum()) // 2
         edges |= {stage: len(arcs(parents)) for stage, parents in graphs.items()}
-        bits = {stage: -score.total(parents) / math.log(2) for stage, parents in graphs.items()}
+        bits = {
+            stage: self.problem.total_bits(self.scoring_method, parents, workers) for stage, parents in graphs.items()
+        }
         ran = [stage for stage in STAGES if stage != "refine" or stage in graphs]
         stages = pd.DataFrame({"edges": edges, "bits": bits, "seconds": self.run.seconds}).loc[ran]
         last = self.run.history[-1][0]
-        return Summary(edges[last], bits[last], stages.astype({"edges": int}))
+        return Summary(edges[last], bits[last], stages.astype({"edges": int}), self.problem.known.sample_size)
 
     def explain(self, u: Hashable, v: Hashable, workers: Workers) -> Explanation:
         a, b = self.problem.ids[u], self.problem.ids[v]
@@ -93,19 +113,32 @@ class Record:
         if b in parents[a]:
             a, b = b, a
         present, stage = a in parents[b], self._deciding_stage(a, b)
-        given, value, p_value, test_text = self._test(a, b, workers)
+        together = float(self._dependence(a, b, (), workers).rows[0])
+        test = self._test(a, b, workers) if together else _Test(text=_NEVER_TOGETHER)
+        possible = (
+            [(a, b)] if present else [arc for arc in ((a, b), (b, a)) if self.constraints.permits(self._dag, *arc)]
+        )
+        savings = [self._saving(*arc, workers) for arc in possible]
+        saving = max((found for found in savings if found.rows), default=None)
+        amount = self._amount(saving) if saving else None
         if present:
-            bits: float | None = self._bits(b, without_parent(parents[b], a), parents[b], workers)
             directed_by, compelled = self._directing_stage(a, b), (a, b) not in self._reversible
-            text = _present_text(f"{labels[a]!r} -> {labels[b]!r}", stage, test_text, bits, directed_by, compelled)
+            text = _present_text(f"{labels[a]!r} -> {labels[b]!r}", stage, test.text, amount, directed_by, compelled)
         else:
-            possible = [(p, c) for p, c in ((a, b), (b, a)) if self.constraints.permits(self._dag, p, c)]
-            bits = max(
-                (self._bits(c, parents[c], with_parent(parents[c], p), workers) for p, c in possible), default=None
-            )
-            directed_by, compelled, text = None, None, _absent_text(f"{u!r} and {v!r}", stage, test_text, bits)
-        arc = self.problem.named((a, b)) if present else None
-        return Explanation(u, v, present, arc, stage, directed_by, compelled, bits, given, value, p_value, text)
+            directed_by, compelled = None, None
+            text = _absent_text(f"{u!r} and {v!r}", stage if together else None, test.text, amount, bool(possible))
+        arc, bits = self.problem.named((a, b)) if present else None, saving.bits if saving else None
+        rows = test.rows if test.given is not None else together
+        return Explanation(
+            u, v, present, arc, stage, directed_by, compelled, bits, test.given, test.value, test.p_value, rows, text
+        )
+
+    def _amount(self, saving: _Saving) -> tuple[str, str]:
+        """Such as ("save", "12.5 bits")."""
+        amount = f"{abs(saving.bits):,.1f} bits"
+        if saving.rows < self.problem.known.sample_size:
+            amount += f", going by the {self._rows(saving.rows)} that hold the whole family"
+        return "save" if saving.bits > 0 else "cost", amount
 
     @cached_property
     def _reversible(self) -> set[tuple[int, int]]:
@@ -115,12 +148,18 @@ class Record:
     def _dag(self) -> GrowingDag:
         return GrowingDag(self.run.parents)
 
-    def _score(self, workers: Workers) -> Score:
-        return new_score(self.scoring_method, self.problem.table, self.problem.labels, workers)
+    def _saving(self, parent: int, child: int, workers: Workers) -> _Saving:
+        """What the arc saves, with the child's other parents as they are."""
+        others = without_parent(self.run.parents[child], parent)
+        families = [others, with_parent(others, parent)]
+        without, with_arc = self.problem.bits(self.scoring_method, [child, child], families, workers)
+        return _Saving(float(without - with_arc), float(self._dependence(child, parent, others, workers).rows[0]))
 
-    def _bits(self, child: int, fewer: tuple[int, ...], more: tuple[int, ...], workers: Workers) -> float:
-        without, with_arc = self._score(workers).families([child, child], [fewer, more])
-        return float(with_arc - without) / math.log(2)
+    def _dependence(self, a: int, b: int, given: tuple[int, ...], workers: Workers) -> Dependence:
+        return dependence(self.problem.known, requests(np.array([a]), np.array([given]), np.array([b])), workers)
+
+    def _rows(self, rows: float) -> str:
+        return f"{rows:,.0f} {'rows' if self.problem.known.unit == 1 else 'effective rows'}"
 
     def _deciding_stage(self, a: int, b: int) -> str:
         allowed = self.constraints.allowed
@@ -135,17 +174,18 @@ class Record:
         first = self.run.directed_by.get((a, b), "prune"), (a, b) in self.run.directed_by
         return _last_change([first, *((stage, a in parents[b]) for stage, parents in self.run.history)])
 
-    def _test(self, a: int, b: int, workers: Workers) -> tuple[Any, float | None, float | None, str]:
-        """The separating set, its information and p-value, and all that in words."""
+    def _test(self, a: int, b: int, workers: Workers) -> _Test:
         separator = self.run.skeleton.separating_set(a, b)
         if separator is None:
-            return None, None, None, ""
-        found = dependence(self.problem.table, requests(np.array([a]), np.array([separator]), np.array([b])), workers)
+            return _Test()
+        found = self._dependence(a, b, separator, workers)
         given, value = tuple(self.problem.labels[z] for z in separator), float(found.information[0])
+        rows = float(found.rows[0])
         p_value = float(chdtrc(max(found.freedom[0], 1), 2 * found.total[0])) if self.tested else None
-        condition = f"given {listing(given)}" if given else "outright"
+        condition = f" given {listing(given)}" if given else ""
         evidence = "below mi_threshold" if p_value is None else f"p = {p_value:.2g}"
-        return given, value, p_value, f"A test found them independent {condition} ({value:.2g} nats, {evidence})."
+        text = f"No dependence was detected{condition}, in {self._rows(rows)} ({value:.2g} nats, {evidence})."
+        return _Test(given, value, p_value, rows, text)
 
 
 def _last_change(steps: list[tuple[str, bool]]) -> str:
@@ -159,13 +199,15 @@ def _actor(stage: str) -> str:
     return {"knowledge": "The expert knowledge", "start_dag": "The search from start_dag"}[stage]
 
 
-def _present_text(arc: str, stage: str, test: str, bits: Any, directed_by: str, compelled: bool) -> str:
+def _present_text(
+    arc: str, stage: str, test: str, amount: tuple[str, str] | None, directed_by: str, compelled: bool
+) -> str:
     origin = {"knowledge": "The expert knowledge requires it.", "prune": "No test of independence removed it."}
     sentences = [
         f"{arc} is in the graph.",
         test,
         origin.get(stage) or f"{_actor(stage)} {'restored' if test else 'added'} it.",
-        f"It {'saves' if bits >= 0 else 'costs'} {abs(bits):,.1f} bits.",
+        "It {}s {}.".format(*amount) if amount else _NO_WHOLE_FAMILY,
         f"{_actor(directed_by)} directed it.",
         "Its direction is compelled: every equivalent graph has it."
         if compelled
@@ -174,14 +216,15 @@ def _present_text(arc: str, stage: str, test: str, bits: Any, directed_by: str, 
     return " ".join(filter(None, sentences))
 
 
-def _absent_text(pair: str, stage: str, test: str, bits: float | None) -> str:
+def _absent_text(pair: str, stage: str | None, test: str, amount: tuple[str, str] | None, possible: bool) -> str:
+    """`stage` is None where the data has nothing to say."""
     sentences = [f"{pair} are not joined.", test]
     if stage == "knowledge":
         sentences.append("The expert knowledge rules out both directions.")
-    else:
+    elif stage is not None:
         sentences.append(f"{_actor(stage)} removed the edge.")
-        if bits is None:
+        if not possible:
             sentences.append("Either arc would close a cycle, or break the knowledge or a limit on the table.")
         else:
-            sentences.append(f"Adding it would {'save' if bits > 0 else 'cost'} {abs(bits):,.1f} bits.")
+            sentences.append("Adding it would {} {}.".format(*amount) if amount else _NO_WHOLE_FAMILY)
     return " ".join(filter(None, sentences))

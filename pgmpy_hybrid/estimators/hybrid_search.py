@@ -14,10 +14,11 @@ from ..graph.dag import arcs
 from ..graph.equivalence import reversible_arcs
 from ..hybrid.driver import MAX_COND_VARS, search
 from ..hybrid.prune import complete_graph, prune
+from ..interop.arguments import check_hill_climbing, refuse_foreign
 from ..interop.graphs import remember, to_dag, to_pdag
 from ..interop.knowledge import read_dag, read_knowledge
 from ..interop.limits import read_limits, read_max_cells
-from ..interop.scores import checked_method, new_score
+from ..interop.scores import checked_method
 from ..runtime.arguments import RandomState, choice, generator, number, progress_bar, whole_number
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
@@ -38,6 +39,8 @@ class HybridSearch(EncodedEstimator):
     ----------
     data : DataFrame, 2-D array, or Polars or PyArrow table
         A column for each discrete variable. Values may be missing.
+    use_cache : bool
+        Changes nothing. pgmpy's `HillClimbSearch` takes it.
     state_names : dict, optional
         The states of some or all columns.
     sample_weight : array, optional
@@ -50,13 +53,17 @@ class HybridSearch(EncodedEstimator):
 
     def __init__(
         self,
-        data: Any,
+        data: Any = None,
+        use_cache: bool = True,
         *,
         state_names: dict[Any, Any] | None = None,
         sample_weight: Any = None,
         weight_kind: str | None = None,
         n_jobs: int | None = -1,
+        **others: Any,
     ) -> None:
+        refuse_foreign(others)
+        self.use_cache = use_cache
         super().__init__(data, state_names, sample_weight, weight_kind, n_jobs)
         self._problem: Problem | None = None
         self._record: Record | None = None
@@ -64,9 +71,14 @@ class HybridSearch(EncodedEstimator):
     def estimate(
         self,
         scoring_method: Any = "map-mdl",
-        expert_knowledge: Any = None,
         start_dag: nx.DiGraph | None = None,
-        max_indegree: int | None = None,
+        tabu_length: int = 100,
+        max_indegree: float | None = None,
+        expert_knowledge: Any = None,
+        epsilon: float = 1e-4,
+        max_iter: float = 1_000_000,
+        show_progress: bool = True,
+        *,
         significance_level: float = SIGNIFICANCE_LEVEL,
         mi_threshold: float | None = None,
         max_cond_vars: int = MAX_COND_VARS,
@@ -74,19 +86,21 @@ class HybridSearch(EncodedEstimator):
         effort: float = 1,
         random_state: RandomState = 0,
         return_type: str = "dag",
-        show_progress: bool = True,
+        **others: Any,
     ) -> DAG | PDAG:
         """Learn the graph. Each arc's `strength` is I(parent; child | other parents) in nats.
 
         Parameters
         ----------
-        scoring_method : "map-mdl", "bic-d", "aic-d", "bdeu", "k2" or a pgmpy score object
+        scoring_method : "map-mdl", or one of pgmpy's scores, as a name such as "bic-d" or as an object
         expert_knowledge : pgmpy's ExpertKnowledge, optional
             It holds in every stage.
         start_dag : DAG, optional
             The result scores no worse than this graph, less any arcs that the knowledge or the limits bar.
         max_indegree : int, optional
             The most parents that a variable may have.
+        tabu_length, epsilon, max_iter : number
+            They change nothing. pgmpy's `HillClimbSearch` takes them; here `effort` says how long to search.
         significance_level : float
             Of the G-tests that prune edges.
         mi_threshold : float, optional
@@ -103,18 +117,22 @@ class HybridSearch(EncodedEstimator):
             "pdag", or "cpdag", gives the class of equivalent graphs that obey the knowledge.
         """
         dataset = self._dataset
-        method = checked_method(scoring_method, dataset.labels)
+        refuse_foreign(others)
+        check_hill_climbing(tabu_length, epsilon, max_iter)
+        method = checked_method(scoring_method, dataset)
         limits = read_limits(dataset, expert_knowledge, max_indegree, max_table_cells)
         max_cells = read_max_cells(max_table_cells)
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
         effort, random = number("effort", effort, 0, MAX_EFFORT), generator(random_state)
-        return_type = choice("return_type", return_type, ("dag", "pdag", "cpdag"))
+        return_type = choice(
+            "return_type", return_type, ("dag", "pdag", "cpdag"), "; for a skeleton, call build_skeleton"
+        )
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
-            score = new_score(method, problem.table, problem.labels, workers, max_cells)
+            score = problem.score(method, workers, progress, max_cells)
             constraints = limits.reordered(problem.order).under(score.limit)
             run = search(
-                InformationTest(problem.table, problem.information, workers, level, threshold),
+                InformationTest(*problem.completed(workers, progress), workers, level, threshold),
                 score,
                 constraints,
                 max_cond_vars=depth,
@@ -141,19 +159,21 @@ class HybridSearch(EncodedEstimator):
         mi_threshold: float | None = None,
         max_cond_vars: int = MAX_COND_VARS,
         show_progress: bool = True,
+        **others: Any,
     ) -> tuple[nx.Graph, dict[frozenset[Hashable], tuple[Hashable, ...]]]:
         """Run stages 1 and 2, and return the undirected graph and the separating sets, as pgmpy's `PC` does.
 
         An edge's `strength` is the lowest information that any test found. A pair that only the knowledge keeps
         apart has no separating set.
         """
+        refuse_foreign(others)
         dataset = self._dataset
         knowledge = read_knowledge(expert_knowledge, dataset.ids)
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
             constraints = knowledge.reordered(problem.order)
-            test = InformationTest(problem.table, problem.information, workers, level, threshold)
+            test = InformationTest(*problem.completed(workers, progress), workers, level, threshold)
             progress.stage("prune", 1)
             skeleton = prune(complete_graph(constraints), test, constraints, depth, workers, progress)
         graph, labels = nx.Graph(), problem.labels
@@ -168,18 +188,18 @@ class HybridSearch(EncodedEstimator):
         return graph, separating_sets
 
     def description_length(self, dag: nx.DiGraph, scoring_method: Any = "map-mdl") -> float:
-        """The bits that describe the graph and the data given it. For pgmpy's scores, that is -score / ln 2."""
-        dataset = self._dataset
-        method, table, labels = checked_method(scoring_method, dataset.labels), dataset.table, dataset.labels
-        parents = read_dag(dag, dataset.ids, "dag")
-        if not isinstance(method, str) and hasattr(method, "score"):
-            whole = to_dag(labels, {(labels[a], labels[b]): 0.0 for a, b in arcs(parents)})
-            return float(-method.score(whole) / math.log(2))
+        """The bits that describe the graph and the data given it. For pgmpy's scores, that is -score / ln 2.
+
+        Where values are missing, it describes the known ones alone.
+        """
+        method = checked_method(scoring_method, self._dataset)
         with self._workers() as workers:
-            if not table.is_complete:
-                problem = self._prepared(workers, Progress())
-                table, labels, parents = problem.table, problem.labels, read_dag(dag, problem.ids, "dag")
-            return -new_score(method, table, labels, workers).total(parents) / math.log(2)
+            problem = self._prepared(workers, Progress())
+            parents = read_dag(dag, problem.ids, "dag")
+            if hasattr(method, "score"):  # it may have a prior on the whole graph
+                whole = to_dag(problem.labels, dict.fromkeys(map(problem.named, arcs(parents)), 0.0))
+                return float(-method.score(whole) / math.log(2))
+            return problem.total_bits(method, parents, workers)
 
     def explain(self, u: Hashable, v: Hashable) -> Explanation:
         """Why the last `estimate` does or does not join u and v. Print the result, or read its fields."""
@@ -200,7 +220,7 @@ class HybridSearch(EncodedEstimator):
 
     def _prepared(self, workers: Workers, progress: Progress) -> Problem:
         if self._problem is None:
-            self._problem = Problem.of(self._dataset, workers, progress)
+            self._problem = Problem(self._dataset, workers, progress)
         return self._problem
 
 

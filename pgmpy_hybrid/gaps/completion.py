@@ -23,10 +23,10 @@ _MAX_ROUNDS = 8
 _EFFORT = 0.25  # more rounds of a quick search measured better than fewer of a thorough one
 
 
-def complete(table: Table, workers: Workers, progress: Progress) -> Table:
+def complete(table: Table, worth: float, workers: Workers, progress: Progress) -> Table:
     """Depends on the data alone, so that every graph and every option is judged on the same rows."""
     imputer, quiet = Imputer(table, workers), Progress()
-    constraints = Constraints.free(table.variables)
+    constraints, table = Constraints.free(table.variables), table.discounted(worth)
     # Draws from the margins would link the columns that go missing together. A forest needs no filled values.
     weights = edge_weights(table, "mutual_info", workers, quiet).values
     links = spanning_forest(
@@ -35,7 +35,7 @@ def complete(table: Table, workers: Workers, progress: Progress) -> Table:
     imputer.sweep([(parent,) if parent >= 0 else () for parent in links], imputer.sweeps)
     rounds = min(_MAX_ROUNDS, imputer.sweeps - 2)
     for _ in range(rounds):
-        filled = imputer.table()
+        filled = imputer.table().discounted(worth)
         test = InformationTest(filled, pair_matrix(filled, workers, quiet).values, workers)
         score, random = CountedScore("map-mdl", filled, workers, MAX_TABLE_CELLS), np.random.default_rng(0)
         run = search(test, score, constraints, effort=_EFFORT, random=random, workers=workers, progress=quiet)

@@ -19,11 +19,8 @@ def read_max_cells(max_table_cells: Any) -> int:
 
 def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_table_cells: Any) -> Constraints:
     """The constraints on the data's own ids."""
-    indegree = (
-        MAX_PARENTS
-        if max_indegree in (None, math.inf)
-        else min(MAX_PARENTS, whole_number("max_indegree", max_indegree, 0))
-    )
+    unlimited = max_indegree is None or max_indegree == math.inf
+    indegree = MAX_PARENTS if unlimited else min(MAX_PARENTS, whole_number("max_indegree", max_indegree, 0))
     cells = read_max_cells(max_table_cells)
     knowledge = read_knowledge(expert_knowledge, dataset.ids)
     constraints = replace(knowledge, max_indegree=indegree, limit=TableLimit(dataset.table.states[:-1], cells))

@@ -2,29 +2,98 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pgmpy.structure_score import get_scoring_method
 
+from ..data.dataset import Dataset
 from ..kernels.measure import Requests
 from ..runtime.arguments import choice, listing
 from ..runtime.workers import Workers
 from ..scores.base import Score
-from ..scores.counted import SCORE_NAMES, CountedScore
+from ..scores.counted import DEFAULT_SCORE, SCORE_NAMES, CountedScore
 from ..scores.tables import TableScore
 from ..statistics.table import Table
+from .frames import as_read
+
+_PGMPY_NAMES = ("bic-g", "aic-g", "ll-g", "bic-cg", "aic-cg", "ll-cg")  # these read numbers as amounts
 
 
-def checked_method(scoring_method: Any, labels: Sequence[Hashable]) -> Any:
+@dataclass(frozen=True)
+class ScoreRecipe:
+    """A pgmpy score object less its rows. Unlike the object, it can be cloned and pickled."""
+
+    kind: type
+    options: dict[str, Any]
+    numbers: tuple[Hashable, ...]  # the columns that it held as numbers, which a Gaussian score needs
+
+    def on(self, frame: pd.DataFrame) -> Any:
+        numbers = {label: float for label in self.numbers if label in frame and frame[label].dtype == "category"}
+        options = dict(self.options)
+        if declared := options.get("state_names"):
+            options["state_names"] = {
+                label: list(dict.fromkeys([*states, *frame[label].dropna().unique()]))
+                for label, states in declared.items()
+                if label in frame
+            }
+        return self.kind(frame.astype(numbers), **options)
+
+
+def recipe_of(score: Any) -> Any:
+    """The recipe of a score object that is built as pgmpy's are: from `data`, and options that it keeps by name.
+
+    Anything else is returned as it is.
+    """
+    if not isinstance(getattr(score, "data", None), pd.DataFrame):
+        return score
+    first, *others = inspect.signature(type(score)).parameters.values()
+    names = [found.name if found.kind != found.VAR_KEYWORD else "state_names" for found in others]
+    if first.name != "data" or not all(hasattr(score, name) for name in names):
+        return score
+    numbers = tuple(score.data.select_dtypes("number"))
+    return ScoreRecipe(type(score), {name: getattr(score, name) for name in names}, numbers)
+
+
+def rebuilt(score: Any, frame: pd.DataFrame) -> Any:
+    """A score object like this one, on other rows. Names and other scores are returned as they are."""
+    recipe = recipe_of(score)
+    return recipe.on(frame) if isinstance(recipe, ScoreRecipe) else score
+
+
+def checked_method(scoring_method: Any, dataset: Dataset) -> Any:
+    """One of `SCORE_NAMES`, or a score object. A recipe is built on the data set."""
+    if scoring_method is None:
+        return DEFAULT_SCORE
+    if isinstance(scoring_method, ScoreRecipe):
+        return scoring_method.on(_rows_for_pgmpy(dataset))
     if isinstance(scoring_method, type) or not hasattr(scoring_method, "local_score"):
-        return choice("scoring_method", scoring_method, SCORE_NAMES, ", or a pgmpy score object such as BDs(data)")
-    known = set(getattr(scoring_method, "variables", labels))
-    if absent := [label for label in labels if label not in known]:
+        name = choice("scoring_method", scoring_method, SCORE_NAMES + _PGMPY_NAMES, ", or a pgmpy score object")
+        return name if name in SCORE_NAMES else _score_of_amounts(name, dataset)
+    known = set(getattr(scoring_method, "variables", dataset.labels))
+    if absent := [label for label in dataset.labels if label not in known]:
         raise ValueError(f"scoring_method was built on data without the columns {listing(absent)}.")
     return scoring_method
+
+
+def _score_of_amounts(name: str, dataset: Dataset) -> Any:
+    numbers = [label for label in dataset.frame.select_dtypes("number") if label in dataset.ids]
+    if not dataset.table.is_complete or (name.endswith("-g") and len(numbers) < len(dataset.labels)):
+        needs = "numbers in every column and no gaps" if name.endswith("-g") else "a table without gaps"
+        raise ValueError(
+            f"scoring_method={name!r} is pgmpy's own, and needs {needs}. Use one of {listing(SCORE_NAMES)}."
+        )
+    return get_scoring_method(name, _rows_for_pgmpy(dataset).astype(dict.fromkeys(numbers, float)))
+
+
+def _rows_for_pgmpy(dataset: Dataset) -> pd.DataFrame:
+    return as_read(dataset, "A score of pgmpy's", f"one of {listing(SCORE_NAMES)}")
 
 
 def new_score(

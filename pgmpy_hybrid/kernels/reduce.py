@@ -15,7 +15,7 @@ from numba import uint64
 from .jit import helper
 from .tallies import BY_CHILD, BY_EXTRA, CELLS, STRATA, Sizes, Tallies, signed
 
-INFORMATION, PENALISED, DIRICHLET, BDEU = range(4)
+INFORMATION, DIRICHLET, BDEU, BDS, PENALISED, BIC = range(6)
 PSEUDO_STEPS = 32  # pseudo-counts are multiples of 1/32, so one look-up table of log-gamma serves them all
 # Naming a centre costs half the log of 1 + this many times the rows a state, for each free state. That is about what
 # a variable without parents pays for its distribution, so a false parent is no cheaper way to name it.
@@ -38,7 +38,9 @@ class Measure(NamedTuple):
     """What to compute from each table."""
 
     kind: int
-    constant: float  # PENALISED: nats a parameter. BDEU: the equivalent sample size. DIRICHLET: the fee on sparseness
+    constant: (
+        float  # DIRICHLET: the fee on sparseness. BDEU, BDS: the equivalent sample size. PENALISED: nats a parameter
+    )
     unit: float  # the observations in a count of 1
     unit_steps: int  # the same in steps of 1 / PSEUDO_STEPS, or 0 where it is no whole number of them
     grid: float  # adding and subtracting this rounds a term
@@ -80,8 +82,8 @@ def reduce_tallies(
     if measure.kind == DIRICHLET:
         out[0] = _dirichlet(tallies, sizes, inner, measure, scratch, child, child_states, observations, out[1:])
         return
-    if measure.kind == BDEU:
-        value = 0.0
+    if measure.kind in (BDEU, BDS):
+        value, table_rows = 0.0, margin.size if measure.kind == BDS else table_rows
         for count in joint:
             value += _log_rising(count * measure.unit, measure.constant / (table_rows * child_states), measure.grid)
         for count in margin:
@@ -90,8 +92,9 @@ def reduce_tallies(
         return
     margin_terms = _sum_n_log_n(margin, measure.unit, measure.lookup, measure.grid)
     likelihood = _sum_n_log_n(joint, measure.unit, measure.lookup, measure.grid) - margin_terms
-    if measure.kind == PENALISED:
-        out[0] = likelihood - measure.constant * table_rows * (child_states - 1)
+    if measure.kind != INFORMATION:
+        price = math.log(max(observations, 1)) / 2 if measure.kind == BIC else measure.constant
+        out[0] = likelihood - price * table_rows * (child_states - 1)
         return
     strata_terms = _sum_n_log_n(tallies.counts[STRATA, : sizes.strata], measure.unit, measure.lookup, measure.grid)
     child_terms = _sum_n_log_n(tallies.counts[BY_CHILD, : sizes.by_child], measure.unit, measure.lookup, measure.grid)

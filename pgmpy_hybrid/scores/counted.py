@@ -7,16 +7,25 @@ import math
 import numpy as np
 
 from ..kernels.measure import Requests
-from ..kernels.reduce import BDEU, DIRICHLET, PENALISED
+from ..kernels.reduce import BDEU, BDS, BIC, DIRICHLET, PENALISED
 from ..runtime.workers import Workers
 from ..statistics.counting import measure_all
 from ..statistics.measures import new_measure
 from ..statistics.table import Table
-from .priors import arc_costs, default_priors, uniform_priors
+from .priors import SPARSENESS_FEE, arc_costs, default_priors, uniform_priors
 from .tables import TableScore
 
-SCORE_NAMES = ("map-mdl", "bic-d", "aic-d", "bdeu", "k2")
-BDEU_SAMPLE_SIZE = 10  # pgmpy's default
+DEFAULT_SCORE = "map-mdl"
+_EQUIVALENT_SAMPLE_SIZE = 10  # pgmpy's default
+# The kind of measure, and its constant.
+_PLAIN_SCORES = {
+    "bic-d": (BIC, 0),
+    "aic-d": (PENALISED, 1),
+    "ll-d": (PENALISED, 0),
+    "bdeu": (BDEU, _EQUIVALENT_SAMPLE_SIZE),
+    "bds": (BDS, _EQUIVALENT_SAMPLE_SIZE),
+}
+SCORE_NAMES = (DEFAULT_SCORE, *_PLAIN_SCORES, "k2")
 
 
 class CountedScore(TableScore):
@@ -26,24 +35,24 @@ class CountedScore(TableScore):
         super().__init__(table, max_cells)
         self._table, self._workers = table, workers
         self._arc_costs = np.zeros(table.variables + 1)  # the last serves both `nothing` and the padding of -1
-        if name == "map-mdl":
-            self._measure = new_measure(table, DIRICHLET, priors=default_priors(table))
+        self._family_cost = 0.0
+        if name == DEFAULT_SCORE:
+            self._measure = new_measure(table, DIRICHLET, SPARSENESS_FEE, default_priors(table))
             self._arc_costs[:-1] = arc_costs(table.states[:-1])
         elif name == "k2":
             self._measure = new_measure(table, DIRICHLET, priors=uniform_priors(table))
-        elif name == "bdeu":
-            self._measure = new_measure(table, BDEU, BDEU_SAMPLE_SIZE)
         else:
-            per_parameter = {"bic-d": 0.5 * math.log(max(table.sample_size, 1)), "aic-d": 1.0}[name]
-            self._measure = new_measure(table, PENALISED, per_parameter)
+            self._measure = new_measure(table, *_PLAIN_SCORES[name])
+        if name == "bds":  # its prior on graphs costs a bit for each pair, and another for each arc
+            self._arc_costs[:-1], self._family_cost = math.log(2), (table.variables - 1) / 2 * math.log(2)
 
     def extended(self, batch: Requests) -> np.ndarray:
         fit = measure_all(self._table, batch, self._measure, self._workers)[0]
         base_costs = self._arc_costs[batch.parents].sum(axis=1).repeat(batch.starts[1:] - batch.starts[:-1])
-        return fit - (base_costs + self._arc_costs[batch.extras])
+        return fit - (base_costs + self._arc_costs[batch.extras] + self._family_cost)
 
     def gains(self, batch: Requests) -> np.ndarray:
-        """What each extra adds to its base's score, with both measured on the rows that hold child and extra."""
+        """What each extra adds to its base's score, with both measured on the rows that hold them all."""
         with_extra, without = (
             measure_all(self._table, batch, self._measure._replace(ignore_extra=ignore), self._workers)[0]
             for ignore in (False, True)

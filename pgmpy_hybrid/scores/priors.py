@@ -17,9 +17,14 @@ from ..statistics.table import Table
 
 FLAT = np.array([1 / 32, 3 / 32, 13 / 32, 1.5, 32])  # the pseudo-count of every cell
 CENTRED = np.array([1.0, 4.0, 16.0])  # the mean pseudo-count of a cell
-LONE = np.array([6.0, *(32.0 * 4.0 ** np.arange(1, 12))])
-LONE_SHARE = 1 / 64
-SPARSENESS_FEE = 0.0
+# A variable without parents has further flat priors, up to one that is all but uniform. Otherwise spreading
+# its rows over a false parent's states would be the cheapest way to say "nearly uniform". With rungs four times apart,
+# a false parent gains at most half of what the best rung does.
+LONE = np.array([6.0, *(32.0 * 4.0 ** np.arange(1, 7))])
+LONE_SHARE = 1 / 8  # each beside one of the eight, so that together they count about as one more
+# Nats, times the squared number of parent values that occur, over the rows. It is next to nothing for a well-filled
+# table, and half a nat a row where each row has its own cell, which a few repeated rows would otherwise pay for.
+SPARSENESS_FEE = 0.5
 _FEWEST_NAMES = 32  # cheaper arcs than this would link small sets of independent columns
 
 

@@ -1,0 +1,88 @@
+"""False arcs among independent columns, over many shapes of table. The aim is under 1 per 20 columns in each corner."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_hybrid import ChowLiuTree, HybridSearch
+
+ROWS = (50, 300, 2_000, 20_000, 200_000, 1_000_000)
+STATES = (2, 3, 8, 31, 100, 500)
+COLUMNS = (5, 30, 500)
+MAX_WORK = 2e8  # rows times columns squared; larger corners would take hours together
+LEAST_COLUMNS = 100  # a corner is drawn again until it has had this many, where that is quick
+QUICK_WORK = 1e7
+
+Random = np.random.Generator
+Sample = tuple[pd.DataFrame, np.ndarray | None]
+SHAPES: dict[str, Callable[[Random, int], np.ndarray]] = {
+    "even": lambda r, states: np.ones(states),
+    "uneven": lambda r, states: r.gamma(10 ** r.uniform(0, 3.5), size=states),
+    "skewed": lambda r, states: np.arange(1, states + 1) ** -r.uniform(0.7, 2.5),
+}
+CHANGES: dict[str, Callable[[Random, pd.DataFrame], Sample]] = {
+    "plain": lambda r, data: (data, None),
+    "weights": lambda r, data: (data, r.lognormal(0, 0.5, len(data))),
+    "wild weights": lambda r, data: (data, r.lognormal(0, 1.5, len(data))),
+    "gaps": lambda r, data: (data.mask(r.random(data.shape) < 0.2), None),
+    "mostly gaps": lambda r, data: (data.mask(r.random(data.shape) < np.linspace(0, 0.9, data.shape[1])), None),
+    "5% repeats": lambda r, data: (pd.concat([data, data[: len(data) // 20]]), None),
+    "twice": lambda r, data: (pd.concat([data, data]), None),
+}
+# Not swept by default. In a narrow table, rows drawn again are a fair sample of the first table, whose chance
+# dependences are then real.
+REDRAWN = {"redrawn": lambda r, data: (data.iloc[r.integers(len(data), size=len(data))], None)}
+
+
+def independent_columns(r: Random, rows: int, states: int, columns: int, shape: str) -> pd.DataFrame:
+    def column() -> pd.Categorical:
+        shares = SHAPES[shape](r, states)
+        return pd.Categorical.from_codes(r.choice(states, rows, p=shares / shares.sum()), range(states))
+
+    return pd.DataFrame({f"c{i}": column() for i in range(columns)})
+
+
+def false_arcs(data: pd.DataFrame, weights: np.ndarray | None) -> dict[str, int]:
+    # Many states in few rows look like an identifier unless they are declared.
+    options = {"sample_weight": weights, "state_names": {c: list(data[c].dropna().unique()) for c in data}}
+    search = HybridSearch(data, **options)
+    return {
+        "default": len(search.estimate(show_progress=False).edges),
+        "effort=0": len(search.estimate(effort=0, show_progress=False).edges),
+        "forest": len(ChowLiuTree(data, **options).estimate("forest", show_progress=False).edges),
+    }
+
+
+def corner(rows: int, states: int, columns: int, shape: str, change: str, seed: int) -> pd.Series:
+    """The mean false arcs per 20 columns."""
+    r = np.random.default_rng([seed, rows, states, columns])
+    draws = max(1, min(LEAST_COLUMNS // columns, int(QUICK_WORK / (rows * columns**2))))
+    tables = (independent_columns(r, rows, states, columns, shape) for _ in range(draws))
+    samples = ((CHANGES | REDRAWN)[change](r, data) for data in tables)
+    return pd.DataFrame(false_arcs(data.dropna(axis=1, how="all"), w) for data, w in samples).mean() * 20 / columns
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"rows": ROWS, "states": STATES, "columns": COLUMNS}.items():
+        parser.add_argument(f"--{name}", type=int, nargs="+", default=default)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--changes", nargs="+", choices=CHANGES | REDRAWN, default=list(CHANGES))
+    parser.add_argument("--seed", type=int, default=1)
+    chosen = parser.parse_args()
+    found = {}
+    for key in product(chosen.rows, chosen.states, chosen.columns, chosen.shapes, chosen.changes):
+        if key[0] * key[2] ** 2 <= MAX_WORK:
+            found[key] = corner(*key, chosen.seed)
+            if found[key].max() >= 1:
+                print("missed:", *key, found[key].round(2).to_dict(), flush=True)
+    table = pd.DataFrame(found).T.rename_axis(["rows", "states", "columns", "shape", "change"])
+    print(f"False arcs per 20 columns, in {len(table)} corners")
+    for level in ("rows", "change"):
+        print(table.groupby(level, sort=False).agg(["mean", "max"]).round(2).to_string())
+    print("The worst corners:", table.loc[table.max(axis=1).nlargest(5).index].round(2).to_string(), sep="\n")

@@ -1,0 +1,126 @@
+"""How much of a table is mere copies of its rows, as a doubled file or a careless join leaves?
+
+A copy adds no evidence, yet to a score it looks like dependence among all the columns at once. Repeats are also normal,
+so none is dropped. Instead we look at the rows that a Chow-Liu tree finds so unlikely that chance would seldom repeat
+them, and work out the design effect of their repeats (Kish 1965). The method is ours.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from ..kernels.reduce import PSEUDO_STEPS
+from ..kernels.repeats import hash_rows, scale_by_family
+from ..statistics.table import Table
+from .spanning import spanning_forest
+
+_FEWEST_PATTERNS = 20  # the counts of fewer distinct rows can share a factor by design
+_MAX_FACTOR = 10  # a larger common factor is a unit, as in counts rounded to hundreds
+_FEWEST_REPEATS = 2  # one may be a coincidence
+_THIN = 0.6  # the rarest rows of clean samples have well under this much of an even share of the repeats
+_THIN_BY_LUCK = 0.07  # so that none of four repeats in the rarer half is too few
+# Repeats must be this many times what the tree expects. A mistaken discount does harm only if it is heavy.
+_MILD_MARGIN, _HEAVY_MARGIN = 3, 20
+_MILD_EXCESS = 1.5  # a little over what doubling every row, or drawing rows with replacement, gives
+_FEWEST_SINGLES = 0.1  # with this share of rows met once, a discount leaves nearly an observation a distinct row
+_FEWEST_HALVED = 200  # the rarer half of fewer distinct rows says too little about the table
+_MAX_COPIES = 4  # times the median; a row that is far more common than that is a real cluster
+_HASHED_ROWS = 1 << 13  # at a time, so that their keys stay in cache
+_PAIR_CELLS = 1_048_573  # a prime, so that no pairs of states share a count systematically
+
+
+class _Patterns(NamedTuple):
+    """Arrays with an entry for each distinct row."""
+
+    sizes: np.ndarray  # its observations
+    alone: np.ndarray  # what they would add to a count's variance if none were a copy
+    repeated: np.ndarray  # is there more than one?
+    expected: np.ndarray  # how many observations chance would make equal to it
+
+    def rarest(self, share: float) -> _Patterns:
+        rare = self.expected <= np.quantile(self.expected, share, method="lower")
+        return _Patterns(*(field[rare] for field in self))
+
+
+def row_worth(table: Table, information: np.ndarray, weight_kind: str | None) -> float:
+    """The share of an independent observation that each of the table's is worth: 1/2 if every row is there twice."""
+    if weight_kind == "counts":  # the caller vouches for every observation
+        return 1.0
+    keys = np.zeros(table.rows, np.uint64)
+    for start in range(0, table.rows, _HASHED_ROWS):
+        hash_rows(table, start, keys[start : start + _HASHED_ROWS])
+    pattern_of, patterns = pd.factorize(keys)
+    if len(patterns) < _FEWEST_PATTERNS or len(patterns) == table.sample_size == table.rows:
+        return 1.0
+    units = table.weights if table.weights.size else np.ones(table.rows, np.int64)
+    copies = np.bincount(pattern_of, units).astype(np.int64)
+    examples = np.empty(len(patterns), np.int64)
+    examples[pattern_of] = np.arange(table.rows)
+    whole = table.unit == 1
+    # A survey weight is one respondent, whatever its size. A count is that many.
+    alone = copies * 1.0 if whole else np.bincount(pattern_of, (units * table.unit) ** 2)
+    repeated = copies > 1 if whole else np.bincount(pattern_of) > 1
+    chances = _chances(table, information, examples, copies)
+    found = _Patterns(copies * table.unit, alone, repeated, chances * table.sample_size)
+    # All rows give the better estimate, but where common ones repeat by chance, only the rarer half gives any.
+    effect = _design_effect(found)
+    if effect == 1 and len(patterns) >= _FEWEST_HALVED:
+        effect = _design_effect(found.rarest(0.5))
+    worth = 1 / max(effect, _common_factor(copies) if whole else 1)
+    # Whole steps let scores use their look-up tables, where that loses little.
+    return math.floor(worth * PSEUDO_STEPS + 1e-9) / PSEUDO_STEPS if worth > 1 / 4 else worth
+
+
+def _chances(table: Table, information: np.ndarray, examples: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """The probability of each distinct row, under the tree fitted to the other rows."""
+    chances, pairs = np.ones(len(examples)), np.empty(min(int(table.widths.max()) ** 2, _PAIR_CELLS), np.int64)
+    for child, parent in enumerate(spanning_forest(information, np.arange(table.variables))):
+        scale_by_family(table, child, parent if parent >= 0 else table.nothing, examples, copies, pairs, chances)
+    return chances
+
+
+def _design_effect(patterns: _Patterns) -> float:
+    """By how much copies inflate the variance of a count, or 1 where these rows' repeats may well be natural."""
+    if np.count_nonzero(patterns.repeated) < _FEWEST_REPEATS or any(_thin_out(patterns, share) for share in (0.2, 0.5)):
+        return 1.0
+    copies = patterns.sizes**2 / patterns.alone
+    capped = np.minimum(copies, _MAX_COPIES * np.median(copies))
+    kept = capped / copies
+    independent = math.fsum(patterns.alone * kept)
+    excess = math.fsum(patterns.alone * kept * (capped - 1)) / independent
+    by_chance = math.fsum(patterns.sizes * kept * patterns.expected) / independent
+    if excess - by_chance <= _MILD_EXCESS:
+        return 1 + excess if excess > _MILD_MARGIN * by_chance else 1.0
+    # A few patterns that recur many times may be all that a rule allows, as in a truth table, which a tree misses.
+    could_be_copies = np.mean(~patterns.repeated) >= _FEWEST_SINGLES or _is_unnatural(copies)
+    return 1 + excess if could_be_copies and excess > _HEAVY_MARGIN * by_chance else 1.0
+
+
+def _thin_out(patterns: _Patterns, share: float) -> bool:
+    """Do repeats thin out among the rarest rows? Natural ones do, but copies strike all rows alike."""
+    rarest = patterns.rarest(share)
+    found, repeats = np.count_nonzero(rarest.repeated), np.count_nonzero(patterns.repeated)
+    even = len(rarest.sizes) / len(patterns.sizes)
+    return bool(found < _THIN * even * repeats and bdtr(found, repeats, even) < _THIN_BY_LUCK)
+
+
+def _is_unnatural(copies: np.ndarray) -> bool:
+    """Could no random sample give these counts?
+
+    Whatever the distribution, the numbers of rows met k - 1, k and k + 1 times have n(k)² < 2 n(k - 1) n(k + 1) in
+    expectation, since each is a mixture of Poisson terms. Three is added to each neighbour to allow for luck.
+    """
+    met = Counter(np.rint(copies).tolist())
+    return any(k > 1 and rows**2 > 4 * (met[k - 1] + 3) * (met[k + 1] + 3) for k, rows in met.items())
+
+
+def _common_factor(copies: np.ndarray) -> int:
+    """Narrow tables have no rare rows, but there a doubled file shows in counts that vary and yet are all even."""
+    factor = int(np.gcd.reduce(copies))
+    return factor if factor <= _MAX_FACTOR and copies.min() < copies.max() else 1
