@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..kernels.codes import LAST_BIT, occurring_bits
 from ..runtime.arguments import listing
 from .text import is_gap, is_tidy, is_word, number_in, tidied, trimmed
 
 MAX_STATES = 65_000  # codes have 16 bits
 _DIRECT_RANGE = 12  # integers within this range are their own codes, which spares hashing them
-_FIRST_ROWS = 512  # most columns show all their states this soon
 
 
 class ColumnError(Exception):
@@ -58,15 +58,8 @@ def encode(values: Any, declared: list[Hashable] | None, out: np.ndarray) -> Col
     if not may_be_unused:
         return _encode_as_typed(codes, found, out)
     out[:] = codes
-    is_categorical = isinstance(values, pd.Categorical)
-    has_gaps = is_categorical and bool(codes.min() < 0)
-    if has_gaps:
-        np.minimum(out, len(found), out=out)
-    states = _occurring(out, found)
-    if len(states) < len(found):
-        place_of = {state: place for place, state in enumerate(states)}
-        _translate(out, [place_of.get(state) for state in found], len(states), out)
-    return Column(states, found if is_categorical else states, has_gaps)
+    states, has_gaps = _keep_occurring(out, found)
+    return Column(states, found if isinstance(values, pd.Categorical) else states, has_gaps)
 
 
 def _numbered(values: Any) -> tuple[np.ndarray, list[Hashable], bool]:
@@ -82,7 +75,8 @@ def _numbered(values: Any) -> tuple[np.ndarray, list[Hashable], bool]:
         values = np.ascontiguousarray(values)
         low, high = values.min(), values.max()
         if int(high) - int(low) < _DIRECT_RANGE:
-            return values - low if low else values, list(range(int(low), int(high) + 1)), True
+            codes = np.subtract(values, low, dtype=np.uint16, casting="unsafe") if low else values
+            return codes, list(range(int(low), int(high) + 1)), True
     try:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
@@ -104,15 +98,21 @@ def _encode_as_typed(codes: np.ndarray, found: list[Any], out: np.ndarray) -> Co
     return Column(states, states, bool(out.max() == len(states)), markers)
 
 
-def _occurring(codes: np.ndarray, states: list[Hashable]) -> list[Hashable]:
-    """Those of `states` whose codes occur."""
-    counts = np.bincount(codes[:_FIRST_ROWS], minlength=len(states)).tolist()[: len(states)]
-    if all(counts):
-        return states
-    if counts.count(0) > _DIRECT_RANGE:  # one count of all is then quicker than a search for each
-        counts = np.bincount(codes, minlength=len(states)).tolist()
-        return [state for state, count in zip(states, counts, strict=False) if count]
-    return [state for code, state in enumerate(states) if counts[code] or (codes == code).any()]
+def _keep_occurring(codes: np.ndarray, states: list[Hashable]) -> tuple[list[Hashable], bool]:
+    """Renumber `codes` without the states that never occur. Returns the others, and whether there are gaps."""
+    bits = occurring_bits(codes)
+    if len(states) < LAST_BIT and bits == (1 << len(states)) - 1:  # as usual, all states and no gap
+        return states, False
+    np.minimum(codes, len(states), out=codes)  # in 16 bits, the -1 of a gap is the highest code
+    if len(states) < LAST_BIT:
+        occurs = [bits >> code & 1 for code in (*range(len(states)), LAST_BIT)]
+    else:
+        occurs = np.bincount(codes, minlength=len(states) + 1).tolist()
+    kept = [state for state, found in zip(states, occurs, strict=False) if found]
+    if len(kept) < len(states):
+        place_of = {state: place for place, state in enumerate(kept)}
+        _translate(codes, [place_of.get(state) for state in states], len(kept), codes)
+    return kept, bool(occurs[-1])
 
 
 def _translate(codes: np.ndarray, places: list[int | None], unknown: int, out: np.ndarray) -> None:

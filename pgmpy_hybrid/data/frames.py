@@ -74,5 +74,6 @@ def column_arrays(frame: pd.DataFrame, labels: Collection[Hashable]) -> dict[Has
     wanted, arrays = set(labels), {}
     for label, series in frame.items():
         if label in wanted:
-            arrays[label] = series.array if series.dtype.kind in "mM" else series.values
+            is_plain = isinstance(dtype := series.dtype, np.dtype) and dtype.kind not in "mM"
+            arrays[label] = series.values if is_plain else series.array
     return {label: arrays[label] for label in labels}

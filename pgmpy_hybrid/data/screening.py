@@ -61,7 +61,7 @@ def warn_of_guesses(columns: Mapping[Hashable, Column]) -> None:
         )
     for label, column in columns.items():
         texts = [state for state in column.states if isinstance(state, str)]
-        if len({text.strip().casefold() for text in texts}) < len(texts):
+        if texts and len({text.strip().casefold() for text in texts}) < len(texts):
             groups = defaultdict(list)
             for text in texts:
                 groups[text.strip().casefold()].append(text)
