@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_array
 
 from ..runtime.arguments import listing
 
-MAX_ROWS = 1_000_000_000
-MAX_VARIABLES = 20_000
-MAX_CELLS = 10_000_000_000
+MAX_ROWS = 1_000_000_000  # a row's number fits in 32 bits
+MAX_VARIABLES = 20_000  # a matrix of all pairs then takes 3.2 GB
+MAX_CELLS = 10_000_000_000  # their codes then take 20 GB
 
 
 def as_frame(data: Any, *, may_be_empty: bool = False) -> pd.DataFrame:

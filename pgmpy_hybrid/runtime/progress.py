@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-DELAY = 0.5  # seconds
+DELAY = 0.5  # seconds; the bar of a shorter run would only flicker
 
 
 class Progress:

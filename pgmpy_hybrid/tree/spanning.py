@@ -5,61 +5,95 @@ A forest is a list of each variable's parent, or -1. A weight of -inf is no edge
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.matrices import grow_spanning_forest
 
+_OUTSIDE = -1  # the group from which every root takes its arc
+
 
 def spanning_forest(weights: np.ndarray, order: np.ndarray) -> list[int]:
-    """The heaviest forest of undirected edges on the variables in `order`, which settles ties."""
+    """The heaviest forest of undirected edges on the variables in `order`, which settles ties (Prim, 1957)."""
     links = np.full(len(weights), -1)
     grow_spanning_forest(weights, order.copy(), np.full(len(order), -np.inf), links)
     return list(links.tolist())
 
 
 def branching(incoming: np.ndarray, root_weights: np.ndarray) -> list[int]:
-    """The heaviest forest of arcs, by Edmonds' algorithm. `incoming[child, parent]` weighs an arc.
+    """The heaviest forest of arcs. `incoming[child, parent]` weighs an arc, and a root earns its `root_weights`.
 
-    A variable earns `root_weights` for having no parent. Each takes its best arc. Where those form a cycle, the cycle
-    becomes one group, and an arc into it weighs what it gains over the arc that it would replace.
+    This is the algorithm of Chu and Liu (1965) and Edmonds ("Optimum branchings", 1967). Each variable takes its best
+    arc. Where those form a cycle, the cycle becomes one group, which takes its best arc in turn. Following one path of
+    best arcs at a time, as in Tarjan's "Finding optimum branchings" (1977), keeps the time quadratic.
     """
-    size = len(incoming)
-    outside = size  # the parent of every root
-    offers = {v: (np.append(incoming[v], root_weights[v]), np.full(size + 1, v, np.int32)) for v in range(size)}
-    group_of, merged_into = np.append(np.arange(size), -1), [-1] * size
-    entries: dict[int, tuple[int, int]] = {}
-    for start in range(size):
-        group, path = start, dict[int, float]()
-        while group >= 0 and group not in entries:
-            weights, targets = offers[group]
-            source = int(weights.argmax())
-            entries[group], path[group] = (source, int(targets[source])), weights[source]
-            group = int(group_of[source])
+    groups = _Groups(incoming, root_weights)
+    for start in range(len(incoming)):
+        group, path = start, list[int]()
+        while group != _OUTSIDE and group not in groups.entries:
+            path.append(group)
+            group = groups.take_best_arc(group)
             if group in path:
-                cycle, best, best_targets = len(merged_into), np.full(size + 1, -np.inf), targets
-                merged_into.append(-1)
-                while group in path:
-                    member, replaced = path.popitem()
-                    weights, targets = offers.pop(member)
-                    better = weights - replaced > best
-                    best, best_targets = (
-                        np.where(better, weights - replaced, best),
-                        np.where(better, targets, best_targets),
-                    )
-                    merged_into[member] = group_of[group_of == member] = cycle
-                best[group_of == cycle] = -np.inf
-                offers[cycle], group = (best, best_targets), cycle
-    links, overruled = [-1] * size, set()
-    for group in reversed(range(len(merged_into))):
-        if group not in overruled:
-            source, inner = entries[group]
-            links[inner] = -1 if source == outside else source
-            while inner != group:
-                overruled.add(inner)
-                inner = merged_into[inner]
-    return links
+                first = path.index(group)
+                group, path = groups.merge(path[first:]), path[:first]
+    return groups.links()
+
+
+class _Offers(NamedTuple):
+    """The best arc into a group from each variable and, last, from outside, which would make its head a root."""
+
+    weights: np.ndarray  # [variables + 1]
+    heads: np.ndarray  # [variables + 1]: the variable in the group at which the arc ends
+
+
+class _Groups:
+    """Nested groups of variables. The first are the variables themselves, and each merged cycle adds one."""
+
+    def __init__(self, incoming: np.ndarray, root_weights: np.ndarray) -> None:
+        self._size = size = len(incoming)
+        self._offers = {
+            v: _Offers(np.append(incoming[v], root_weights[v]), np.full(size + 1, v, np.int32)) for v in range(size)
+        }
+        self._outermost = np.append(np.arange(size), _OUTSIDE)  # the group that each arc's tail is now in
+        self._merged_into: dict[int, int] = {}
+        self._count = size
+        self.entries: dict[int, tuple[int, int]] = {}  # the (tail, head) of the arc that each group took
+
+    def take_best_arc(self, group: int) -> int:
+        """Returns the group that the arc comes from."""
+        offers = self._offers[group]
+        tail = int(offers.weights.argmax())
+        self.entries[group] = tail, int(offers.heads[tail])
+        return int(self._outermost[tail])
+
+    def merge(self, cycle: list[int]) -> int:
+        """Make one group of a cycle. An arc into it weighs what it gains over the arc that it would replace."""
+        merged, self._count = self._count, self._count + 1
+        best = _Offers(np.full(self._size + 1, -np.inf), self._offers[cycle[-1]].heads)
+        for member in reversed(cycle):
+            offers = self._offers.pop(member)
+            gains = offers.weights - offers.weights.max()
+            best = _Offers(np.maximum(gains, best.weights), np.where(gains > best.weights, offers.heads, best.heads))
+            self._merged_into[member] = merged
+            self._outermost[self._outermost == member] = merged
+        best.weights[self._outermost == merged] = -np.inf
+        self._offers[merged] = best
+        return merged
+
+    def links(self) -> list[int]:
+        """Open the groups, outermost first. A group's arc overrules those of the inner groups that it ends in."""
+        links, overruled = [-1] * self._size, set()
+        for group in reversed(range(self._count)):
+            if group not in overruled:
+                tail, head = self.entries[group]
+                links[head] = tail if tail < self._size else -1
+                inner = head
+                while inner != group:
+                    overruled.add(inner)
+                    inner = self._merged_into[inner]
+        return links
 
 
 def reroot(links: list[int], preference: Sequence[int], can_turn: Callable[[int, int], bool]) -> list[int]:
@@ -68,13 +102,26 @@ def reroot(links: list[int], preference: Sequence[int], can_turn: Callable[[int,
     for child, parent in enumerate(links):
         if parent >= 0:
             children[parent].append(child)
-    rank, result = {v: place for place, v in enumerate(preference)}, list(links)
-    for top in preference:
-        if links[top] < 0:
-            possible = [top]
-            for v in possible:
-                possible += [child for child in children[v] if can_turn(v, child)]
-            v, parent = min(possible, key=rank.__getitem__), -1
-            while v >= 0:
-                result[v], parent, v = parent, v, links[v]
-    return result
+    rank, turned = {v: place for place, v in enumerate(preference)}, list(links)
+    for root in preference:
+        if links[root] < 0:
+            _make_root(min(_possible_roots(root, children, can_turn), key=rank.__getitem__), turned)
+    return turned
+
+
+def _possible_roots(root: int, children: list[list[int]], can_turn: Callable[[int, int], bool]) -> Iterator[int]:
+    """The variables whose whole path from `root` can be turned round."""
+    waiting = [root]
+    while waiting:
+        v = waiting.pop()
+        yield v
+        waiting += [child for child in children[v] if can_turn(v, child)]
+
+
+def _make_root(v: int, links: list[int]) -> None:
+    """Turn round each arc between v and its tree's root."""
+    new_parent = -1
+    while v >= 0:
+        old_parent = links[v]
+        links[v] = new_parent
+        new_parent, v = v, old_parent
