@@ -5,7 +5,8 @@ from .estimators import ChowLiuTree, HybridSearch
 from .estimators.explanation import Explanation, Summary
 from .network.fitting import fit_parameters
 from .plotting import plot
-from .resampling.trials import BootstrapResult, bootstrap
+from .resampling.driver import bootstrap
+from .resampling.result import BootstrapResult
 
 __all__ = [
     "BootstrapResult",

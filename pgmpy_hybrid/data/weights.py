@@ -52,6 +52,11 @@ def look_like_counts(weights: np.ndarray) -> bool:
     return bool(weights.max() < _ALWAYS_WHOLE and (weights == np.rint(weights)).all())
 
 
+def are_small(counts: np.ndarray) -> bool:
+    """Are these too small to be a survey's population weights?"""
+    return bool(np.median(counts) <= _SMALL_WEIGHT)
+
+
 def effective_weights(weights: np.ndarray) -> np.ndarray:
     """Survey weights, scaled to add up to their effective sample size, (sum w)^2 / sum w^2.
 
@@ -76,7 +81,7 @@ def check_plausible(counts: np.ndarray, frame: pd.DataFrame, used: Collection[Ha
     Read as counts, those would turn every accident of the sample into an arc.
     """
     positive = counts[counts > 0]
-    if len(positive) <= _FEW_ROWS or np.median(positive) <= _SMALL_WEIGHT:
+    if len(positive) <= _FEW_ROWS or are_small(positive):
         return
     has_rare_rows = (positive <= 2).mean() > 0.05  # as the counts of any table too wide to fill have
     if not _is_tabulated(_keys(frame, used, counts), len(frame), has_rare_rows):

@@ -6,7 +6,9 @@ import inspect
 import math
 import traceback
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import takewhile
 from numbers import Integral, Real
@@ -20,6 +22,8 @@ from .progress import Progress
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
+_muted = ContextVar("muted", default=False)
+
 
 def listing(items: Iterable[Any], most: int = 12) -> str:
     items = list(items)
@@ -28,9 +32,21 @@ def listing(items: Iterable[Any], most: int = 12) -> str:
 
 def warn(message: str) -> None:
     """Warn from the line that called into the package."""
+    if _muted.get():
+        return
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
     inside = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("pgmpy_hybrid."), frames)
     warnings.warn(message, stacklevel=len(list(inside)) + 1)
+
+
+@contextmanager
+def muted_warnings() -> Iterator[None]:
+    """Silence `warn` in this thread. Python's own filters are shared by all threads, and belong to the caller."""
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
 
 
 def choice(name: str, value: Any, choices: Sequence[str], otherwise: str = "") -> str:
