@@ -70,7 +70,7 @@ def test_untidy_data_and_other_learners(d):
 
 
 def test_the_same_result_on_threads_processes_and_a_dask_cluster(monkeypatch):
-    data, sent = noisy_chain(60), []
+    data, sent = noisy_chain(66), []
     expected = bootstrap(HybridSearch(), data, 12, n_jobs=1).edges
     assert not expected.equals(bootstrap(HybridSearch(), data, 12, random_state=1).edges)
     for backend in ("threading", "loky", "multiprocessing"):
@@ -97,6 +97,13 @@ def test_survey_weights_endorse_no_noise_at_any_scale():
     assert not result.consensus().edges and (result.edges.strength < 0.5).all()
     with pytest.raises(ValueError, match="weight_kind"):
         bootstrap(HybridSearch(), data, 10, sample_weight=weights)
+
+
+@pytest.mark.parametrize(("repeats", "weight"), [(2, 1), (30, 1), (1, 9), (2, 4)])
+def test_copies_of_rows_endorse_no_noise_and_keep_what_is_there(d, repeats, weight):
+    data = pd.concat([d.join(noise(600, 8, 3))] * repeats)
+    result = bootstrap(HybridSearch(), data, 6, sample_weight=np.full(len(data), weight))
+    assert skeleton(result.consensus(0.5)) == CHAIN
 
 
 def test_a_resample_keeps_or_drops_a_respondent_and_thins_a_count():

@@ -144,3 +144,11 @@ def test_a_table_of_counts_may_have_a_column_with_few_rows_a_state():
     rows = pd.DataFrame({"town": r.integers(0, 90, 5000), "flooded": r.random(5000) < 0.01})
     counts = rows.value_counts().rename("_weight").reset_index()
     assert len(counts) < 180 and read(counts).states == read(rows).states
+
+
+def test_shares_ask_for_their_number_of_rows(d):
+    shares = d.value_counts(normalize=True).rename("_weight").reset_index()
+    with pytest.raises(ValueError, match="add up to 1"):
+        read(shares)
+    assert hybrid(shares.assign(_weight=shares._weight * 600), weight_kind="counts").edges == hybrid(d).edges
+    assert read(d, SURVEY / SURVEY.sum()).weight_kind == "survey"

@@ -20,6 +20,7 @@ from .screening import FEW_STATES, check_discrete, warn_of_guesses
 from .weights import (
     WEIGHT_COLUMN,
     WEIGHT_KINDS,
+    check_not_shares,
     check_plausible,
     check_total,
     effective_weights,
@@ -67,17 +68,13 @@ class Dataset:
         weights = self._frequencies(weights)
 
         if screen:
-            categorical = [isinstance(array, pd.Categorical) for array in arrays]
-            if not any(declared):
-                check_layout(self.frame, self.labels, columns, codes)
-                if not all(categorical) and not problems:
-                    check_edge_rows(columns, codes)
-            problems = self._unusable_columns(codes, weights, declared, categorical) | problems
+            problems = self._screen(arrays, declared, columns, codes, weights) | problems
         if problems:
             raise refusal({self.labels[v]: problems[v] for v in sorted(problems)})
+        if screen and given_weights is not None and weights is not None and weight_kind is None:
+            check_guess = check_not_shares if self.weight_kind == "survey" else check_plausible
+            check_guess(given_weights, self.frame, self.ids)
         if screen:
-            if given_weights is not None and weights is not None and self.weight_kind is None:
-                check_plausible(given_weights, self.frame, self.ids)
             warn_of_guesses(dict(zip(self.labels, columns, strict=True)))
         self.table = _indexed(codes, columns, weights, workers)
 
@@ -107,10 +104,20 @@ class Dataset:
         self.weight_kind = "survey"
         return effective_weights(weights)
 
-    def _unusable_columns(
-        self, codes: np.ndarray, weights: np.ndarray | None, declared: list[Any], categorical: list[bool]
+    def _screen(
+        self,
+        arrays: list[Any],
+        declared: list[Any],
+        columns: list[Column],
+        codes: np.ndarray,
+        weights: np.ndarray | None,
     ) -> dict[int, ColumnError]:
-        """The columns that are empty, or are identifiers or measurements."""
+        """Refuse a misread file. Returns the columns that are empty, or are identifiers or measurements."""
+        categorical = [isinstance(array, pd.Categorical) for array in arrays]
+        if not any(declared):
+            check_layout(self.frame, self.labels, columns, codes)
+            if not all(categorical):
+                check_edge_rows(columns, codes)
         problems = {}
         for v, states in enumerate(self.states):
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Hashable
 from contextlib import suppress
 from typing import Any
@@ -52,11 +53,6 @@ def look_like_counts(weights: np.ndarray) -> bool:
     return bool(weights.max() < _ALWAYS_WHOLE and (weights == np.rint(weights)).all())
 
 
-def are_small(counts: np.ndarray) -> bool:
-    """Are these too small to be a survey's population weights?"""
-    return bool(np.median(counts) <= _SMALL_WEIGHT)
-
-
 def effective_weights(weights: np.ndarray) -> np.ndarray:
     """Survey weights, scaled to add up to their effective sample size, (sum w)^2 / sum w^2.
 
@@ -81,7 +77,7 @@ def check_plausible(counts: np.ndarray, frame: pd.DataFrame, used: Collection[Ha
     Read as counts, those would turn every accident of the sample into an arc.
     """
     positive = counts[counts > 0]
-    if len(positive) <= _FEW_ROWS or are_small(positive):
+    if len(positive) <= _FEW_ROWS or np.median(positive) <= _SMALL_WEIGHT:
         return
     has_rare_rows = (positive <= 2).mean() > 0.05  # as the counts of any table too wide to fill have
     if not _is_tabulated(_keys(frame, used, counts), len(frame), has_rare_rows):
@@ -89,6 +85,16 @@ def check_plausible(counts: np.ndarray, frame: pd.DataFrame, used: Collection[Ha
             f"The weights are whole numbers, typically {np.median(positive):,.0f}, but the rows do not look like a "
             'table of counts. Pass weight_kind="survey" if each row is one respondent, or weight_kind="counts" if '
             "each row was observed that many times."
+        )
+
+
+def check_not_shares(weights: np.ndarray, frame: pd.DataFrame, used: Collection[Hashable]) -> None:
+    """Refuse what `value_counts(normalize=True)` gives. Read as a survey, it would be one of a few respondents."""
+    adds_up_to_one = weights.max() < 1 and math.isclose(weights.sum(), 1)
+    if adds_up_to_one and _is_tabulated(_keys(frame, used, weights), len(frame), has_rare_rows=False):
+        raise ValueError(
+            "The weights add up to 1, like the shares of a table of counts. Multiply them by the number of "
+            'observations and pass weight_kind="counts", or pass weight_kind="survey" if each row is one respondent.'
         )
 
 
@@ -119,5 +125,5 @@ def _is_tabulated(keys: list[np.ndarray], rows: int, has_rare_rows: bool) -> boo
             group_count, cells = len(distinct), cells * len(sizes)
             expected_collisions *= np.square(sizes / rows).sum()
         if group_count == rows:
-            return has_rare_rows or expected_collisions >= _SURE_COLLISIONS
+            return has_rare_rows or rows == cells or expected_collisions >= _SURE_COLLISIONS
     return 1 < group_count == cells and np.ptp(np.bincount(groups)) == 0

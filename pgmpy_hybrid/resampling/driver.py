@@ -20,6 +20,7 @@ from ..interop.limits import read_limits
 from ..runtime.arguments import RandomState, generator, progress_bar, thread_count, whole_number
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from .resamples import Rows
 from .result import BootstrapResult, edge_table, tally
 from .trials import Ballot, Trial, run_trial
 
@@ -49,10 +50,12 @@ def bootstrap(
         )
     count, options = whole_number("n_resamples", n_resamples, 1), estimator.get_params(deep=False)
     seeds = generator(random_state).integers(2**63, size=count).tolist()
-    dataset = _read(estimator, data, sample_weight, weight_kind, n_jobs)
+    with Workers(thread_count(n_jobs)) as workers:
+        dataset = _read(estimator, data, sample_weight, weight_kind, workers)
+        rows = Rows.of(dataset, workers)
     knowledge = copy.deepcopy(options.get("expert_knowledge"))
     constraints = read_limits(dataset, knowledge, options.get("max_indegree"), options.get("max_table_cells", 2**53))
-    trial = Trial.of(estimator, dataset, constraints)
+    trial = Trial.of(estimator, dataset, rows, constraints)
     with progress_bar(show_progress and options.get("show_progress", True)) as progress:
         progress.stage("bootstrap", 1)
         full_fit = trial.graph(None)
@@ -62,7 +65,7 @@ def bootstrap(
     return BootstrapResult(edges, count, dataset.labels, votes, full_votes, fixed, constraints, knowledge)
 
 
-def _read(estimator: Any, data: Any, sample_weight: Any, weight_kind: str | None, n_jobs: int | None) -> Dataset:
+def _read(estimator: Any, data: Any, sample_weight: Any, weight_kind: str | None, workers: Workers) -> Dataset:
     frame, options = named_frame(data), estimator.get_params(deep=False)
     if getattr(estimator, "_was_weighted", False) and sample_weight is None and WEIGHT_COLUMN not in frame:
         raise ValueError(
@@ -70,8 +73,7 @@ def _read(estimator: Any, data: Any, sample_weight: Any, weight_kind: str | None
             "sklearn.base.clone(estimator) to leave the rows unweighted."
         )
     kind = options.get("weight_kind") if weight_kind is None else weight_kind
-    with Workers(thread_count(n_jobs)) as workers:
-        return Dataset(frame, workers, options.get("state_names"), sample_weight, kind)
+    return Dataset(frame, workers, options.get("state_names"), sample_weight, kind)
 
 
 def _run_trials(trial: Trial, seeds: list[int], n_jobs: int | None, progress: Progress) -> list[Ballot]:

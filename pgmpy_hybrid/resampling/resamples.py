@@ -10,6 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..statistics.information import pair_matrix
+from ..tree.repeats import row_worth
 
 # An ordinary bootstrap sample holds this share, 1 - 1/e, of the distinct rows. Its repeats are left out: they look like
 # evidence of dependence, and measured many times more false edges.
@@ -25,23 +29,31 @@ class Rows:
     codes: np.ndarray  # [variable, row]
     weights: np.ndarray  # [row]
     are_respondents: bool  # a row is then one observation, whatever its weight
+    worth: float = 1.0  # the share of an independent observation that a row is: 1/2 where every row is there twice
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Rows:
-        table = dataset.table
+    def of(cls, dataset: Dataset, workers: Workers) -> Rows:
+        table, worth = dataset.table, 1.0
+        if dataset.weight_kind is None:
+            worth = row_worth(table, pair_matrix(table, workers, Progress()).values, None)
         weights = np.ones(table.rows) if table.frequencies is None else table.frequencies
-        return cls(dataset.labels, dataset.states, table.codes[:-1], weights, dataset.weight_kind == "survey")
+        return cls(dataset.labels, dataset.states, table.codes[:-1], weights, dataset.weight_kind == "survey", worth)
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """Each row's weight in a resample that keeps each observation with probability `KEPT_SHARE`."""
-        # A count of 2.5 is two observations and a half, each of which is kept or not.
-        parts, whole = (self.weights, 0 * self.weights) if self.are_respondents else np.modf(self.weights)
-        drawn = random.binomial(whole.astype(np.int64), KEPT_SHARE) + parts * (random.random(len(parts)) < KEPT_SHARE)
+        copies = round(1 / self.worth)
+        if self.are_respondents:
+            drawn = self.weights * (random.random(len(self.weights)) < KEPT_SHARE)
+        elif copies == 1:
+            drawn = _thinned(self.weights, 1, random)
+        else:  # the copies of an observation stay or go together, and equal rows are used up from the first on
+            group, before = self._equal_rows
+            drawn = np.clip(_thinned(np.bincount(group, self.weights), copies, random)[group] - before, 0, self.weights)
         for codes, states in zip(self.codes, self.states, strict=True):
             known = codes < len(states)
             if not drawn.any(where=known):  # a wholly empty column would be refused
                 row = random.choice(np.flatnonzero(known))
-                drawn[row] = 1 if whole[row] else parts[row]
+                drawn[row] = self.weights[row] if self.are_respondents else min(self.weights[row], 1)
         return drawn
 
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
@@ -58,3 +70,15 @@ class Rows:
     @cached_property
     def _dtypes(self) -> list[pd.CategoricalDtype]:
         return [pd.CategoricalDtype(pd.Index(states, dtype=object, tupleize_cols=False)) for states in self.states]
+
+    @cached_property
+    def _equal_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's group of equal rows, and the weight of those before it in the group."""
+        group = np.unique(self.codes, axis=1, return_inverse=True)[1].ravel()
+        return group, pd.Series(self.weights).groupby(group).cumsum().to_numpy() - self.weights
+
+
+def _thinned(counts: np.ndarray, unit: int, random: np.random.Generator) -> np.ndarray:
+    """Keep or drop each whole `unit` of a count, and what is left over: 2.5 is two observations and a half."""
+    units, rest = np.divmod(counts, unit)
+    return unit * random.binomial(units.astype(np.int64), KEPT_SHARE) + rest * (random.random(len(rest)) < KEPT_SHARE)

@@ -12,7 +12,6 @@ from sklearn.base import clone
 
 from ..data.dataset import Dataset
 from ..data.screening import FEW_STATES
-from ..data.weights import are_small
 from ..graph.constraints import Constraints
 from ..interop.frames import check_repeatable
 from ..interop.graphs import equivalence_class
@@ -31,14 +30,14 @@ class Trial:
     constraints: Constraints
 
     @classmethod
-    def of(cls, estimator: Any, dataset: Dataset, constraints: Constraints) -> Trial:
+    def of(cls, estimator: Any, dataset: Dataset, rows: Rows, constraints: Constraints) -> Trial:
         options = estimator.get_params(deep=False)
         if not _takes_weights(estimator):
             check_repeatable(dataset.table, type(estimator).__name__, "a learner of pgmpy_hybrid.causal_discovery")
         recipes = _recipes(options)
-        settings = {name: value for name, value in _settings(dataset, options).items() if name in options}
+        settings = {name: value for name, value in _settings(dataset, rows, options).items() if name in options}
         learner = clone(copy.copy(estimator).set_params(**settings | dict.fromkeys(recipes)))
-        return cls(learner, recipes, Rows.of(dataset), constraints)
+        return cls(learner, recipes, rows, constraints)
 
     def graph(self, seed: int | None) -> Any:
         """The graph of a resample. No seed means all rows."""
@@ -75,19 +74,17 @@ def _takes_weights(learner: Any) -> bool:
     return hasattr(learner, "weight_kind")
 
 
-def _settings(dataset: Dataset, options: dict[str, Any]) -> dict[str, Any]:
+def _settings(dataset: Dataset, rows: Rows, options: dict[str, Any]) -> dict[str, Any]:
     """The learner's arguments in a resample, where what the whole table has settled is not asked again."""
     # A resample can have too few rows of a many-valued column to tell it from an identifier.
     many_valued = {
         label: states for label, states in zip(dataset.labels, dataset.states, strict=True) if len(states) > FEW_STATES
     }
-    weights = dataset.table.frequencies
-    large_counts = weights is not None and not are_small(weights)
     return {
         "n_jobs": 1,
         "show_progress": False,
         "state_names": {**many_valued, **(options.get("state_names") or {})},
-        "weight_kind": dataset.weight_kind or ("counts" if large_counts else None),
+        "weight_kind": dataset.weight_kind or ("counts" if rows.worth == 1 else None),
     }
 
 
