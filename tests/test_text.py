@@ -33,6 +33,8 @@ def test_slips_give_the_clean_result(estimator, slip):
         (["New York", "New York", "new  york", "NEW YORK "], ["New York"]),
         (["McDonald", "McDonald", "MCDONALD"], ["McDonald"]),
         (["caf\u00e9", "cafe\u0301"], ["caf\u00e9"]),
+        (["low", "low", "Low.", "low\0", "\uff4c\uff4f\uff57"], ["low"]),
+        (["m\u00b2", "m2"], ["m2", "m\u00b2"]),
         (["Y", "Y", "y", "N"], ["N", "Y"]),
         (["a", "", " ", "b"], ["a", "b"]),
         ([1, "1", "x"], [1, "x"]),

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..kernels.codes import LAST_BIT, occurring_bits
 from ..runtime.arguments import listing
-from .text import is_gap, is_tidy, is_word, number_in, tidied, trimmed
+from .text import folded, is_gap, is_tidy, is_word, number_in, tidied, trimmed
 
 MAX_STATES = 65_000  # codes have 16 bits
 _DIRECT_RANGE = 12  # integers within this range are their own codes, which spares hashing them
@@ -134,7 +134,7 @@ class StateIndex:
         if value in self._codes:
             return self._codes[value]
         text = trimmed(value)
-        alike = self._spellings.get(text.casefold(), [])
+        alike = self._spellings.get(folded(text), [])
         matches = [code for spelling, code in alike if spelling == text]
         if not matches and alike and is_word({text, alike[0][0]}, self._spellings):
             matches = [code for _, code in alike]
@@ -154,10 +154,10 @@ class StateIndex:
 
     @cached_property
     def _spellings(self) -> dict[str, list[tuple[str, int]]]:
-        """The trimmed text and the code of each state, under its text in folded case."""
+        """The trimmed text and the code of each state, under its folded text."""
         spellings = defaultdict(list)
         for code, state in enumerate(self._states):
-            spellings[trimmed(state).casefold()].append((trimmed(state), code))
+            spellings[folded(trimmed(state))].append((trimmed(state), code))
         return dict(spellings)
 
 

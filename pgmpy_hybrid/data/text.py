@@ -17,6 +17,7 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?")  # a leading zero mak
 _GENOTYPE = re.compile(r"(([a-z])([/|]?\2)+\W*)+")  # aa, a/a, aabb
 _SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si", "sí"}
 _INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -27,22 +28,33 @@ def trimmed(value: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", str(value)).split())
 
 
+def folded(text: str) -> str:
+    """What the spellings of one trimmed word have in common."""
+    return _plain(text).casefold()
+
+
+def _plain(text: str) -> str:
+    """Without full-width letters, a closing full stop, or the padding of a fixed-width export."""
+    return text.translate(_FULL_WIDTH).rstrip(".\0")
+
+
 def is_gap(text: str) -> bool:
     """Is this trimmed text blank, or a usual way to write that a value is missing?"""
     return not text or _MARKER.fullmatch(text) is not None
 
 
 def is_word(spellings: Collection[str], column: Collection[str]) -> bool:
-    """Are these spellings, which differ only in case, one word and not several codes? `column` is in folded case."""
-    folded = next(iter(spellings)).casefold()
-    if folded in _SHORT_WORDS or (len(column) == 2 and set(column) in _INITIALS):
+    """Are these spellings, which fold alike, one word and not several codes? `column` holds the folded values."""
+    spellings = set(map(_plain, spellings))
+    word = min(spellings).casefold()
+    if len(spellings) == 1 or word in _SHORT_WORDS or (len(column) == 2 and set(column) in _INITIALS):
         return True
-    has_a_word = any(len(part) > 2 and part.isalpha() for part in re.split(r"[\W_]+", folded))
+    has_a_word = any(len(part) > 2 and part.isalpha() for part in re.split(r"[\W_]+", word))
     # People type lower, upper and title case. A name may have one more spelling, such as McDonald.
     irregular = [
         text for text in spellings if text not in (text.lower(), text.upper(), text.title(), text.capitalize())
     ]
-    return has_a_word and len(irregular) < 2 and not _GENOTYPE.fullmatch(folded)
+    return has_a_word and len(irregular) < 2 and not _GENOTYPE.fullmatch(word)
 
 
 def is_tidy(values: list[Hashable]) -> bool:
@@ -50,7 +62,7 @@ def is_tidy(values: list[Hashable]) -> bool:
     if not any(isinstance(value, str) for value in values):
         return True
     texts = [trimmed(value) for value in values]
-    return texts == values and len(set(map(str.casefold, texts))) == len(texts) and not any(map(is_gap, texts))
+    return texts == values and len(set(map(folded, texts))) == len(texts) and not any(map(is_gap, texts))
 
 
 def tidied(counts: Mapping[Hashable, int]) -> dict[Hashable, Hashable]:
@@ -62,7 +74,7 @@ def tidied(counts: Mapping[Hashable, int]) -> dict[Hashable, Hashable]:
         return parsed
     groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for value, text in kept.items():
-        groups[text.casefold()][text] += counts[value]
+        groups[folded(text)][text] += counts[value]
     usual: dict[str, Hashable] = {}
     for spellings in groups.values():
         if len(spellings) > 1 and is_word(spellings, groups):

@@ -126,4 +126,6 @@ def _is_tabulated(keys: list[np.ndarray], rows: int, has_rare_rows: bool) -> boo
             expected_collisions *= np.square(sizes / rows).sum()
         if group_count == rows:
             return has_rare_rows or rows == cells or expected_collisions >= _SURE_COLLISIONS
+        # Columns that depend on each other leave more equal pairs than independent ones would.
+        expected_collisions = max(expected_collisions, (np.square(np.bincount(groups)).sum() - rows) / 2)
     return 1 < group_count == cells and np.ptp(np.bincount(groups)) == 0
