@@ -7,10 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import table_of
 
+from pgmpy_hybrid.kernels.reduce import DIRICHLET
 from pgmpy_hybrid.runtime.workers import Workers
 from pgmpy_hybrid.scores.counted import SCORE_NAMES, CountedScore
-from pgmpy_hybrid.statistics.counting import requests
+from pgmpy_hybrid.scores.priors import default_priors, priors_of_margins
+from pgmpy_hybrid.statistics.counting import measure_all, padded, requests
+from pgmpy_hybrid.statistics.counts import FamilyCounts, family_counts
 from pgmpy_hybrid.statistics.information import dependence
+from pgmpy_hybrid.statistics.measures import new_measure
 
 
 def draw_data(seed, rows, states, weighting, holes=0.0):
@@ -91,3 +95,34 @@ def test_scores_are_identical_for_any_order_of_rows_states_and_parents(name, wor
     one = CountedScore(name, table_of(columns, states, weights), workers).families([0], [(1, 2, 3)])
     other = CountedScore(name, table_of(mirrored, states, weights[::-1]), workers).families([0], [(3, 1, 2)])
     assert one == other
+
+
+@pytest.mark.parametrize("weighting", ["none", "fractional"])
+def test_counts_add_up_over_rows_and_score_as_the_rows_do(weighting, workers):
+    states, parents = [3, 4, 2, 20], [(1, 2), (), (1, 3), (1,)]
+    columns, weights = draw_data(0, 900, states, weighting)
+    parts = [table_of(columns[:, rows], states, None if weights is None else weights[rows]) for rows in np.s_[:7, 7:]]
+    summed = [sum(family_counts(part, v, members) for part in parts) for v, members in enumerate(parents)]
+    counts, priors = (
+        FamilyCounts(summed),
+        priors_of_margins([found.reshape(-1, found.shape[-1]).sum(0) for found in summed]),
+    )
+    table = table_of(columns, states, weights)
+    batch = requests(np.arange(4), padded(parents), np.full(4, table.nothing))
+    expected = measure_all(table, batch, new_measure(table, DIRICHLET, priors=default_priors(table)), workers)[0]
+    assert counts.measure(new_measure(counts, DIRICHLET, priors=priors))[:, 0] == pytest.approx(expected, abs=1e-8)
+
+
+def test_family_counts_leave_out_rows_with_gaps():
+    columns, _ = draw_data(0, 300, [3, 4], "none", holes=0.3)
+    expected = naive.count(columns, [1, 0])
+    found = family_counts(table_of(columns, [3, 4]), 0, [1])
+    assert found.tolist() == [[expected[parent, child] for child in range(3)] for parent in range(4)]
+
+
+@pytest.mark.parametrize("name", SCORE_NAMES)
+@pytest.mark.parametrize("worth", [29 / 32, 0.1])
+def test_a_discount_is_a_weight_on_every_row(name, worth, workers):
+    columns, _ = draw_data(0, 700, [3, 4, 2], "none")
+    found = CountedScore(name, table_of(columns, [3, 4, 2]).discounted(worth), workers).families([0], [(1, 2)])
+    assert found == pytest.approx([naive.family_score(name, columns, [3, 4, 2], 0, [1, 2], np.full(700, worth))])

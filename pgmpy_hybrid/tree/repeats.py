@@ -58,6 +58,9 @@ def row_worth(table: Table, information: np.ndarray, weight_kind: str | None) ->
     pattern_of, patterns = pd.factorize(keys)
     if len(patterns) < _FEWEST_PATTERNS or len(patterns) == table.sample_size == table.rows:
         return 1.0
+    is_lookup = len(patterns) <= table.widths.max() and table.sample_size > _MAX_COPIES * len(patterns)
+    if is_lookup:  # each pattern is one common state of some column, which a tree fitted to the others never meets
+        return 1.0
     units = table.weights if table.weights.size else np.ones(table.rows, np.int64)
     copies = np.bincount(pattern_of, units).astype(np.int64)
     examples = np.empty(len(patterns), np.int64)
