@@ -1,6 +1,7 @@
 """The smaller kernels against naive twins."""
 
 from itertools import permutations
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -14,9 +15,10 @@ from pgmpy_hybrid.graph.dag import arcs
 from pgmpy_hybrid.kernels.chance import expected_joint_terms
 from pgmpy_hybrid.kernels.gibbs import Network, resample
 from pgmpy_hybrid.kernels.matrices import rank_neighbours
-from pgmpy_hybrid.orders.annealing import Annealer, adopt_better_regions
+from pgmpy_hybrid.orders.annealing import Annealer
 from pgmpy_hybrid.orders.exact import best_dag
 from pgmpy_hybrid.orders.families import Families
+from pgmpy_hybrid.orders.regions import adopt_better_regions
 from pgmpy_hybrid.scores.counted import CountedScore
 from pgmpy_hybrid.statistics.information import symmetric
 from pgmpy_hybrid.tree.spanning import branching, spanning_forest
@@ -88,8 +90,9 @@ def all_families(seed, workers, size=8):
     families = Families(score, constraints)
     families.admit(permutations(range(size), 2))
     families.add([(v, ()) for v in range(size)])
-    for _ in range(size):
-        families.extend(np.arange(families.count), thorough=True)
+    with patch("pgmpy_hybrid.orders.families._USELESS_LOSS", np.inf):
+        for _ in range(size):
+            families.extend(np.arange(families.count))
     return families, score, constraints
 
 
@@ -112,7 +115,7 @@ def test_families_are_scored_once_and_ranked_without_dominated_sets(seed, worker
 @seeds
 def test_annealing_gives_dags_whose_best_regions_make_the_optimum(seed, workers):
     families, score, constraints = all_families(seed, workers)
-    schedules = [np.geomspace(40, 0.01, 30)] * 30
+    schedules = np.tile(np.geomspace(40, 0.01, 30), (30, 1))
     results = Annealer(families).run(list(range(8)), schedules, np.random.default_rng(seed), workers)[0]
     best, parents = np.arange(8), [()] * 8
     for result in results:
@@ -123,3 +126,14 @@ def test_annealing_gives_dags_whose_best_regions_make_the_optimum(seed, workers)
         assert score.total(parents) == pytest.approx(before + gain)
         assert score.total(parents) >= families.scores[result].sum() - 1e-6
     assert score.total(parents) == pytest.approx(score.total(best_dag(score, constraints)))
+
+
+def test_annealing_at_one_temperature_visits_each_graph_as_its_score_says(workers):
+    frame = random_network(2, 30, 3)[1]
+    score = CountedScore("k2", table_of(frame.to_numpy().T, frame.max() + 1), workers)
+    families = Families(score, Constraints.free(2))
+    families.admit([(0, 1), (1, 0)])
+    ids = families.add([(0, ()), (1, ()), (0, (1,)), (1, (0,))])
+    families.scores[ids] = 0, 0, 1, 3
+    results = Annealer(families).run([0, 1], np.full((2000, 3), 2.0), np.random.default_rng(0), workers)[0]
+    assert np.mean([result[1] == ids[3] for result in results]) == pytest.approx(1 / (1 + np.exp(-1)), abs=0.03)

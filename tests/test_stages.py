@@ -7,89 +7,107 @@ import naive
 import networkx as nx
 import numpy as np
 import pytest
+from oracles import DSeparation, RegressionScore
 from samples import noisy_chain, random_dag, random_network, table_of
 
 from pgmpy_hybrid.graph.constraints import Constraints
 from pgmpy_hybrid.graph.dag import arcs, from_arcs
 from pgmpy_hybrid.graph.equivalence import reversible_arcs
+from pgmpy_hybrid.graph.partial import PartialGraph
 from pgmpy_hybrid.hybrid import orient
-from pgmpy_hybrid.hybrid.mdl_orientation import orient_by_mdl
-from pgmpy_hybrid.hybrid.prune import Skeleton, Verdicts, complete_graph, prune
-from pgmpy_hybrid.orders.repair import ArcGains, add_missing_arcs, delete_redundant_arcs
+from pgmpy_hybrid.hybrid.driver import search
+from pgmpy_hybrid.hybrid.mdl_orientation import orient_by_mdl, orient_small_groups
+from pgmpy_hybrid.hybrid.prune import Skeleton, complete_graph, prune
+from pgmpy_hybrid.hybrid.repair import add_missing_arcs, delete_redundant_arcs
+from pgmpy_hybrid.orders.gains import ArcGains
+from pgmpy_hybrid.orders.search import OrderSearch
 from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.runtime.workers import Workers
 from pgmpy_hybrid.scores.counted import CountedScore
 from pgmpy_hybrid.scores.independence import InformationTest
 from pgmpy_hybrid.statistics.information import pair_matrix
 
-
-class Oracle:
-    def __init__(self, dag):
-        self.dag, self.information = dag, np.ones((len(dag), len(dag)))
-
-    def marginal(self):
-        independent = np.array([[a != b and self.separated(a, b, []) for b in self.dag] for a in self.dag])
-        return independent, np.zeros_like(independent)
-
-    def conditional(self, x, y, given):
-        independent = np.array([self.separated(*test) for test in zip(x, y, given, strict=True)])
-        return Verdicts(independent, 1.0 - independent, np.zeros_like(independent))
-
-    def separated(self, a, b, given):
-        return nx.is_d_separator(self.dag, {int(a)}, {int(b)}, {int(z) for z in given if z >= 0})
-
-
-def free(size):
-    return Constraints.free(size)
+free = Constraints.free
 
 
 def pruned(test, size):
     return prune(complete_graph(free(size)), test, free(size), size, Workers(), Progress())
 
 
-def skeleton_of(edges, size):
-    adjacent = nx.to_numpy_array(nx.compose(nx.empty_graph(size), nx.Graph(edges)), range(size), dtype=bool)
-    return Skeleton(adjacent, adjacent * 1.0, ~adjacent)
+def dag_of(size, edges):
+    return nx.compose(nx.empty_graph(size, nx.DiGraph), nx.DiGraph(edges))
 
 
 def scored(frame, name="map-mdl"):
     table = table_of(frame.to_numpy().T, frame.max() + 1)
-    return CountedScore(name, table, Workers()), Constraints.free(table.variables)
+    return CountedScore(name, table, Workers()), free(table.variables)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_pruning_and_orientation_agree_with_d_separation(seed):
+def driven(dag, score=None, effort=0):
+    """The real driver, with exact tests and a score that knows nothing of states."""
+    score = score or RegressionScore(dag)
+    options = {"random": np.random.default_rng(0), "workers": Workers(), "progress": Progress()}
+    test = DSeparation(dag, score.information)
+    return search(test, score, free(len(dag)), effort=effort, max_cond_vars=len(dag), **options)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_exact_tests_give_the_true_skeleton_and_colliders(seed):
     dag = random_dag(8, seed)
-    skeleton = pruned(Oracle(dag), 8)
-    assert set(map(frozenset, zip(*skeleton.edges(), strict=True))) == set(map(frozenset, dag.edges))
+    run = driven(dag)
+    assert set(map(frozenset, zip(*run.skeleton.edges(), strict=True))) == set(map(frozenset, dag.edges))
     for a, b in nx.non_edges(dag.to_undirected()):
-        assert Oracle(dag).separated(a, b, skeleton.separating_set(a, b))
-    graph = orient.PartialGraph(skeleton, free(8))
-    orient.orient_colliders(graph, skeleton)
-    assert set(graph.directed_by) == {(p, v) for pair, v in naive.colliders(dag) for p in pair}
-    while orient.orient_chains(graph, skeleton) | orient.orient_by_ancestry(graph):
-        pass
-    parents = from_arcs(8, dag.edges)
-    assert set(graph.directed_by) <= set(dag.edges) - reversible_arcs(parents)
+        assert nx.is_d_separator(dag, {a}, {b}, set(run.skeleton.separating_set(a, b)))
+    colliding = {(p, v) for pair, v in naive.colliders(dag) for p in pair}
+    assert {arc for arc, cause in run.directed_by.items() if cause == "colliders"} == colliding
+    assert set(run.directed_by) <= set(dag.edges) - reversible_arcs(from_arcs(8, dag.edges))
+    assert naive.shd(dag, nx.DiGraph(arcs(run.parents))) == 0
+    assert run.parents == run.history[0][1]  # stage 6 left nothing to mend
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_exact_tests_give_the_true_class(seed):
+    """Here pruning does not try every set, and leaves a few edges for stage 8."""
+    dag = random_dag(20, seed)
+    run = driven(dag)
+    assert all(run.skeleton.adjacent[arc] for arc in dag.edges)
+    assert naive.shd(dag, nx.DiGraph(arcs(run.parents))) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stage_9_keeps_the_true_class_and_asks_only_for_admissible_families(seed):
+    dag = random_dag(14, seed)
+    assert naive.shd(dag, nx.DiGraph(arcs(driven(dag, effort=1).parents))) == 0
+    for size in (7, 14):  # the score itself refuses any larger family
+        dag = random_dag(size, seed, mean_parents=3)
+        assert max(map(len, driven(dag, RegressionScore(dag, max_parents=2), effort=1).parents)) == 2
 
 
 def test_chains_and_ancestors_direct_what_follows_from_a_collider():
-    skeleton = pruned(
-        Oracle(nx.compose(nx.empty_graph(4, nx.DiGraph), nx.DiGraph([(0, 2), (1, 2), (2, 3), (0, 3)]))), 4
-    )
-    graph = orient.PartialGraph(skeleton, free(4))
-    orient.orient_colliders(graph, skeleton)
-    assert orient.orient_chains(graph, skeleton) and orient.orient_by_ancestry(graph)
-    assert graph.directed_by == {(0, 2): "colliders", (1, 2): "colliders", (2, 3): "chains", (0, 3): "ancestors"}
+    run = driven(dag_of(4, [(0, 2), (1, 2), (2, 3), (0, 3)]))
+    assert run.directed_by == {(0, 2): "colliders", (1, 2): "colliders", (2, 3): "chains", (0, 3): "ancestors"}
 
 
-@pytest.mark.parametrize(("weak", "expected"), [((0, 1), {(1, 2), (3, 2)}), ((2, 3), {(0, 1), (2, 1)})])
+def colliders_of(edges, score):
+    """Stages 3 and 4, where tests found every other pair independent outright."""
+    size = len(score.rows)
+    adjacent = nx.to_numpy_array(dag_of(size, edges).to_undirected(), range(size), dtype=bool)
+    skeleton, graph = Skeleton(adjacent, adjacent * 1.0, ~adjacent), PartialGraph(size, edges)
+    orient.orient_colliders(graph, skeleton, score, free(size))
+    orient.orient_chains(graph, skeleton, free(size))
+    return set(graph.causes)
+
+
+def test_a_separating_set_alone_makes_no_collider():
+    assert colliders_of([(0, 1), (1, 2)], RegressionScore(dag_of(3, [(0, 1), (1, 2)]))) == set()
+    assert colliders_of([(0, 1), (1, 2)], RegressionScore(dag_of(3, [(0, 1), (2, 1)]))) == {(0, 1), (2, 1)}
+
+
+@pytest.mark.parametrize(("weak", "expected"), [((0, 1), {(1, 2), (3, 2)}), ((3, 2), {(0, 1), (2, 1)})])
 def test_the_stronger_of_two_conflicting_colliders_wins(weak, expected):
-    skeleton = skeleton_of([(0, 1), (1, 2), (2, 3)], 4)
-    skeleton.strength[weak] = 0.1
-    graph = orient.PartialGraph(skeleton, free(4))
-    orient.orient_colliders(graph, skeleton)
-    assert set(graph.directed_by) == expected
+    dag = dag_of(5, [(0, 1), (4, 1), (4, 2), (3, 2)])  # 4 is a common cause that the skeleton leaves out
+    dag.edges[weak]["slope"] = 0.1
+    assert colliders_of([(0, 1), (1, 2), (2, 3)], RegressionScore(dag)) == expected
 
 
 def test_of_three_identical_columns_only_one_edge_is_pruned():
@@ -103,31 +121,42 @@ def test_stage_6_matches_enumeration(seed):
     score, constraints = scored(random_network(7, 300, seed)[1])
     constraints = replace(constraints, max_indegree=3)
     edges = list(nx.gnm_random_graph(7, 11, seed).edges)
-    graph = orient.PartialGraph(skeleton_of(edges, 7), constraints)
-    fixed = [edge for edge in edges[::4] if graph.direct(*edge, "colliders")]
+    graph, fixed = PartialGraph(7, edges), edges[::4]
+    for edge in fixed:
+        graph.direct(*edge)
     options = [from_arcs(7, found.edges) for found in naive.orientations(graph.open_edges(), fixed)]
     options = [parents for parents in options if max(map(len, parents)) <= 3]
-    parents = orient_by_mdl(graph, score, search=lambda *_: "handed on")
+    parents, left_over = orient_small_groups(graph, score, constraints)
+    assert bool(left_over) == (not options)
     if options:
         assert parents in options and score.total(parents) == pytest.approx(max(map(score.total, options)))
-    else:
-        assert parents == "handed on"
 
 
-def test_stage_6_solves_sixteen_edges_and_hands_on_more():
-    score, constraints = scored(random_network(18, 200, 0)[1])
-    for length, handed_on in ((16, False), (17, True)):
-        graph = orient.PartialGraph(skeleton_of([(v, v + 1) for v in range(length)], 18), constraints)
-        parents = orient_by_mdl(graph, score, search=lambda parents, limits: parents)
-        assert len(arcs(parents)) == (0 if handed_on else length)
+def test_stage_6_solves_sixteen_edges_exactly_and_searches_more():
+    for length in (16, 17, 40):
+        zigzag = dag_of(length + 1, [(v, v + 1) if v % 3 else (v + 1, v) for v in range(length)])
+        score, constraints = RegressionScore(zigzag), free(length + 1)
+        graph = PartialGraph(length + 1, zigzag.edges)
+        assert len(orient_small_groups(graph, score, constraints)[1]) == (0 if length == 16 else length)
+        orders = OrderSearch(score, constraints, np.random.default_rng(0), Workers())
+        assert naive.shd(zigzag, nx.DiGraph(arcs(orient_by_mdl(graph, score.information, orders)))) == 0
 
 
 def test_stage_7_restores_a_lost_edge_and_stage_8_removes_a_spare_one():
-    gains = ArcGains(*scored(noisy_chain()))
+    gains = ArcGains(*scored(noisy_chain()), np.ones((4, 4)), dependent=np.zeros((4, 4), bool))
+    assert add_missing_arcs([(), (0,), (), ()], gains, everywhere=False) == [(), (0,), (), ()]
     assert set(map(frozenset, arcs(add_missing_arcs([(), (0,), (), ()], gains)))) == {
         frozenset(e) for e in ((0, 1), (1, 2))
     }
     assert delete_redundant_arcs([(), (0, 3), (0, 1), ()], gains) == [(), (0,), (1,), ()]
+
+
+def test_a_search_whose_candidates_are_used_up_can_still_move_to_any_graph():
+    score = RegressionScore(dag_of(70, [(69, 0)]))
+    orders = OrderSearch(score, free(70), np.random.default_rng(0), Workers())
+    orders.families.admit((parent, 0) for parent in range(1, 69))
+    orders.move_to(from_arcs(70, [(69, 0)]))
+    assert orders.families.holds(0, (69,))
 
 
 @pytest.mark.parametrize("seed", range(25))

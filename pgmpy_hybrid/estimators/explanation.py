@@ -16,8 +16,8 @@ from scipy.special import chdtrc
 from ..graph.constraints import Constraints
 from ..graph.dag import GrowingDag, arcs, with_parent, without_parent
 from ..graph.equivalence import reversible_arcs
-from ..hybrid.driver import STAGES, Run
 from ..hybrid.prune import complete_graph
+from ..hybrid.record import STAGES, Run
 from ..interop.graphs import to_dag
 from ..runtime.arguments import listing
 from ..runtime.workers import Workers
@@ -166,7 +166,9 @@ class Record:
         if a in self.constraints.required[b] or not (allowed[a, b] or allowed[b, a]):
             return "knowledge"
         joined = [(stage, a in parents[b] or b in parents[a]) for stage, parents in self.run.history]
-        return _last_change([("prune", bool(self.run.skeleton.adjacent[a, b])), *joined])
+        kept = bool(self.run.skeleton.adjacent[a, b])
+        directable = kept and frozenset((a, b)) not in self.run.dropped
+        return _last_change([("prune", kept), ("colliders", directable), *joined])
 
     def _directing_stage(self, a: int, b: int) -> str:
         if not self.constraints.is_open(a, b):

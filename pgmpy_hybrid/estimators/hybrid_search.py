@@ -132,9 +132,10 @@ class HybridSearch(EncodedEstimator):
             score = problem.score(method, workers, progress, max_cells)
             constraints = limits.reordered(problem.order).under(score.limit)
             run = search(
-                InformationTest(*problem.completed(workers, progress), workers, level, threshold),
+                InformationTest(problem.known, problem.information, workers, level, threshold),
                 score,
                 constraints,
+                information=problem.completed(workers, progress).information,
                 max_cond_vars=depth,
                 effort=effort,
                 start=None if start_dag is None else read_start(start_dag, problem, constraints),
@@ -173,7 +174,7 @@ class HybridSearch(EncodedEstimator):
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
             constraints = knowledge.reordered(problem.order)
-            test = InformationTest(*problem.completed(workers, progress), workers, level, threshold)
+            test = InformationTest(problem.known, problem.information, workers, level, threshold)
             progress.stage("prune", 1)
             skeleton = prune(complete_graph(constraints), test, constraints, depth, workers, progress)
         graph, labels = nx.Graph(), problem.labels

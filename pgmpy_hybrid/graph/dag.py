@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-Parents = list[tuple[int, ...]]
+Parents = list[tuple[int, ...]]  # for each child, in ascending order
+Family = tuple[int, tuple[int, ...]]  # a child and its parents
 
 
 def arcs(parents: Sequence[Sequence[int]]) -> list[tuple[int, int]]:
@@ -48,6 +49,11 @@ def ancestors_first(parents: Sequence[Sequence[int]], starts: Iterable[int]) -> 
                 order.append(path.pop())
                 branches.pop()
     return order, []
+
+
+def cycle_arcs(cycle: list[int]) -> list[tuple[int, int]]:
+    """The arcs of a cycle that `ancestors_first` found."""
+    return list(zip(cycle[1:] + cycle[:1], cycle, strict=True))
 
 
 def topological_order(parents: Sequence[Sequence[int]]) -> list[int]:

@@ -1,54 +1,31 @@
-"""Run the nine stages in turn, and record what each did."""
+"""Run the nine stages in turn.
+
+Stages 1 to 5 find a skeleton and some directions by tests of independence, and stages 6 to 9 shorten the description
+length. A stage sees the data only through an `IndependenceTest` or a `Score`. `docs/method.md` describes each.
+"""
 
 from __future__ import annotations
-
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
+from ..orders.gains import ArcGains
 from ..orders.refine import refine
-from ..orders.repair import ArcGains, add_missing_arcs, delete_redundant_arcs, repair
+from ..orders.search import OrderSearch
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.base import Score
-from .mdl_orientation import orient_by_mdl
-from .orient import PartialGraph, apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
-from .prune import IndependenceTest, Skeleton, complete_graph, prune
+from ..scores.independence import IndependenceTest
+from .mdl_orientation import orient_by_mdl, reorient
+from .orient import apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
+from .prune import complete_graph, prune
+from .record import Log, Run
+from .repair import add_missing_arcs, delete_redundant_arcs
 
-STAGES = (
-    "complete graph",
-    "prune",
-    "colliders",
-    "chains",
-    "ancestors",
-    "MDL orientation",
-    "missing edges",
-    "redundant edges",
-    "refine",
-)
-_BAR_SHARES = {"prune": 0.15, "MDL orientation": 0.05, "missing edges": 0.1, "refine": 1.0}
-_ORIENTATION_EFFORT = 0.25
-MAX_COND_VARS = 3
-
-
-@dataclass
-class Run:
-    """A finished search."""
-
-    skeleton: Skeleton
-    directed_by: dict[tuple[int, int], str]  # the arcs that were fixed before stage 6, and by what
-    history: list[tuple[str, Parents]]  # the graph after each step from stage 6 on
-    seconds: dict[str, float]
-
-    @property
-    def parents(self) -> Parents:
-        return self.history[-1][1]
+MAX_COND_VARS = 3  # larger sets leave too few rows a cell to test, and measured no better
+REORIENTATIONS = 2  # at most. The first mends most of what it can, and a third gained next to nothing
 
 
 def search(
@@ -62,60 +39,66 @@ def search(
     progress: Progress,
     max_cond_vars: int = MAX_COND_VARS,
     start: Parents | None = None,
+    information: np.ndarray | None = None,
 ) -> Run:
-    """`start`, if given, is within the constraints."""
-    seconds, constraints = dict.fromkeys(STAGES, 0.0), constraints.under(score.limit)
+    """`start` is within the constraints. `information` is that of the score's rows, if they are not the test's."""
+    log = Log(progress)
+    information = test.information if information is None else information
+    constraints = constraints.under(score.limit)
+    # In a dense skeleton one direction forces dozens, and would build families far too large to be of use.
+    cautious = constraints.under(score.promising)
+    orders = OrderSearch(score, constraints, random, workers)
 
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        progress.stage(name, _BAR_SHARES.get(name, 0.0))
-        began = time.perf_counter()
-        yield
-        seconds[name] += time.perf_counter() - began
-
-    def search_orders(parents: Parents, limits: Constraints) -> Parents:
-        return refine(
-            [parents], test.information, ArcGains(score, limits), _ORIENTATION_EFFORT, random, workers, progress
-        )
-
-    with stage("complete graph"):
-        adjacent = complete_graph(constraints)
-    with stage("prune"):
-        skeleton = prune(adjacent, test, constraints, max_cond_vars, workers, progress)
-    with stage("colliders"):
-        graph = PartialGraph(skeleton, constraints, score.promising)
-        apply_knowledge(graph, skeleton)
-        orient_colliders(graph, skeleton)
+    adjacent = log.stage("complete graph", complete_graph, constraints)
+    skeleton = log.stage("prune", prune, adjacent, test, constraints, max_cond_vars, workers, progress)
+    graph = log.stage("colliders", apply_knowledge, skeleton, constraints)
+    log.stage("colliders", orient_colliders, graph, skeleton, score, cautious)
     changed = True
     while changed:
-        with stage("chains"):
-            changed = orient_chains(graph, skeleton)
-        with stage("ancestors"):
-            changed |= orient_by_ancestry(graph)
-    with stage("MDL orientation"):
-        parents = orient_by_mdl(graph, score, search_orders)
-    history, gains = [("MDL orientation", parents)], ArcGains(score, constraints)
-    before = None
-    while parents != before:
-        before = parents
-        with stage("redundant edges"):
-            parents = delete_redundant_arcs(parents, gains)
-        history.append(("redundant edges", parents))
-        with stage("missing edges"):
-            parents = add_missing_arcs(parents, gains)
-        history.append(("missing edges", parents))
+        changed = log.stage("chains", orient_chains, graph, skeleton, cautious)
+        changed |= log.stage("ancestors", orient_by_ancestry, graph, cautious)
+    oriented = log.step("MDL orientation", orient_by_mdl, graph, information, orders)
+
+    gains = ArcGains(score, constraints, information, dependent=~skeleton.independent)
+    parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
+    for _ in range(REORIENTATIONS):
+        if parents != oriented:
+            parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, information, orders)
+        parents = _repair(parents, gains, log)
+        if parents == oriented:
+            break
+
     starts = [parents]
     if start is not None:
-        starts = sorted([parents, repair(start, gains)], key=score.total, reverse=True)
-        history.append(("start_dag", starts[0]))
+        starts = sorted([parents, _repair(start, gains)], key=score.total, reverse=True)
+        log.history.append(("start_dag", starts[0]))
     if effort > 0:
-        with stage("refine"):
-            if constraints.size <= MAX_EXACT_VARIABLES:
-                starts.insert(0, max(starts[0], best_dag(score, constraints), key=score.total))
-            else:
-                # A longer search goes on from the default one, so it is never worse.
-                for level in sorted({min(effort, 1), effort}):
-                    refined = refine(starts, test.information, gains, level, random, workers, progress)
-                    starts.insert(0, repair(refined, gains))
-        history.append(("refine", starts[0]))
-    return Run(skeleton, graph.directed_by, history, seconds)
+        log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress)
+    return Run(skeleton, graph.causes, graph.dropped, log.history, log.seconds)
+
+
+def _repair(parents: Parents, gains: ArcGains, log: Log | None = None, everywhere: bool = True) -> Parents:
+    """Stages 7 and 8 in turn, until neither changes anything."""
+    log, before = log or Log(Progress()), None
+    while parents != before:
+        before = parents
+        parents = log.step("missing edges", add_missing_arcs, parents, gains, everywhere)
+        parents = log.step("redundant edges", delete_redundant_arcs, parents, gains)
+    return parents
+
+
+def refine_and_repair(
+    starts: list[Parents],
+    information: np.ndarray,
+    orders: OrderSearch,
+    gains: ArcGains,
+    effort: float,
+    progress: Progress,
+) -> Parents:
+    """Stage 9: a graph that scores at least as well as `starts[0]`, and that no single arc improves."""
+    if orders.constraints.size <= MAX_EXACT_VARIABLES:
+        return orders.score.better(starts[0], best_dag(orders.score, orders.constraints))
+    parents = _repair(refine(starts, information, orders, gains, min(effort, 1), progress), gains)
+    if effort > 1:  # a longer search goes on from the default one, so it is never worse
+        parents = _repair(refine([parents], information, orders, gains, effort, progress), gains)
+    return parents

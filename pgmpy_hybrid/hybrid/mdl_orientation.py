@@ -1,9 +1,12 @@
-"""Stage 6: direct the remaining edges in the acyclic way that gives the shortest description."""
+"""Stage 6: direct the remaining edges in the acyclic way that gives the shortest description.
+
+There are 2^edges ways, but the score is a sum over families, so edges far apart are separate problems. Small groups are
+solved exactly. The others go to a search over orders that is confined to their edges, and may leave some of them out.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress, product
 
@@ -12,44 +15,89 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from ..graph.constraints import Constraints
-from ..graph.dag import Parents, ancestors_first, arcs
+from ..graph.dag import Parents, ancestors_first, arcs, cycle_arcs, with_parent
+from ..graph.partial import PartialGraph
+from ..orders.associates import associate_arcs, strongest_associates
+from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
+from ..orders.search import OrderSearch, Pace
 from ..scores.base import Score
-from .orient import PartialGraph
 
-EXACT_EDGES = 16
+EXACT_EDGES = 16  # a group's 2**16 orientations fit in an array that takes about a millisecond to fill
 EXACT_DEGREE = 10  # a variable with d open edges has 2**d families to count
+SEARCHED_DEGREE = 8  # the strongest edges of each variable that a search tries. Stage 7 tries the rest
+PACE = Pace(runs=3, beam=3)  # half of stage 9's, for one round: with so few candidates, more measured no better
 
 Edges = list[tuple[int, int]]
-OrderSearch = Callable[[Parents, Constraints], Parents]
 
 
-def orient_by_mdl(graph: PartialGraph, score: Score, search: OrderSearch) -> Parents:
-    """Solve each group of interacting edges exactly, or hand it to `search` where it is too large or cannot all fit."""
-    parents, constraints = list(graph.dag.parents), graph.constraints
+def orient_by_mdl(graph: PartialGraph, information: np.ndarray, search: OrderSearch) -> Parents:
+    """Stage 6: keep the graph's arcs, and direct its open edges."""
+    parents, left_over = orient_small_groups(graph, search.score, search.constraints)
+    if not left_over:
+        return parents
+    confined = replace(_confined_to([*left_over, *arcs(parents)], search.constraints), required=parents)
+    return _search_directions(parents, information, search.within(confined), confined)
+
+
+def reorient(parents: Parents, skeleton: np.ndarray, information: np.ndarray, search: OrderSearch) -> Parents:
+    """Stage 6 again, once stages 7 and 8 have corrected the skeleton that the earlier directions rested on.
+
+    Every edge is open, as is any of `skeleton` that was left out. The result scores no worse than `parents`.
+    """
+    confined = _confined_to(arcs(parents), search.constraints)
+    confined.allowed[skeleton & search.constraints.allowed] = True
+    return _search_directions(parents, information, search, confined)
+
+
+def _confined_to(edges: Edges, constraints: Constraints) -> Constraints:
+    joined = np.zeros_like(constraints.allowed)
+    a, b = np.array(edges, np.int64).reshape(-1, 2).T
+    joined[a, b] = joined[b, a] = True
+    return replace(constraints, allowed=joined & constraints.allowed)
+
+
+def _search_directions(
+    parents: Parents, information: np.ndarray, search: OrderSearch, confined: Constraints
+) -> Parents:
+    if confined.size <= MAX_EXACT_VARIABLES:
+        return search.score.better(parents, best_dag(search.score, confined))
+    search.move_to(parents)
+    strongest = strongest_associates(information, search.score, confined.allowed, SEARCHED_DEGREE)
+    search.families.admit(associate_arcs(strongest))
+    search.score_small_families(PACE)
+    search.improve(PACE)
+    return search.parents
+
+
+def orient_small_groups(graph: PartialGraph, score: Score, constraints: Constraints) -> tuple[Parents, Edges]:
+    """The graph's arcs with each small group's best, and the edges of groups that are large or cannot fit."""
+    parents = list(graph.dag.parents)
     small: list[Edges] = []
     left_over: Edges = []
     for group in _groups(parents, graph.open_edges()):
-        if len(group) <= EXACT_EDGES and max(len(graph.undirected[v]) for e in group for v in e) <= EXACT_DEGREE:
+        if len(group) <= EXACT_EDGES and max(len(graph.undirected[v]) for v in _ends(group)) <= EXACT_DEGREE:
             small.append(group)
         else:
             left_over += group
-    scores = _family_scores(graph, sorted({v for group in small for edge in group for v in edge}), score)
+    scores = _family_scores(graph, [v for group in small for v in _ends(group)], score, constraints)
     for group in small:
-        if not _solve(group, scores, parents):
+        if solved := _best_acyclic(group, _orientation_totals(group, scores), parents):
+            parents = solved
+        else:
             left_over += group
-    if not left_over:
-        return parents
-    allowed = np.zeros_like(constraints.allowed)
-    for a, b in (*left_over, *(edge[::-1] for edge in left_over), *arcs(parents)):
-        allowed[a, b] = True
-    return search(parents, replace(constraints, allowed=allowed, required=parents))
+    return parents, left_over
+
+
+def _ends(edges: Edges) -> list[int]:
+    return sorted({v for edge in edges for v in edge})
 
 
 def _groups(parents: Parents, edges: Edges) -> list[Edges]:
     """Edges interact where they share a variable or could lie on one cycle: they are in one strong component."""
     if not edges:
         return []
-    links = np.array([*arcs(parents), *edges, *(edge[::-1] for edge in edges)], np.int32)
+    both_ways = np.array(edges, np.int32)
+    links = np.concatenate([np.array(arcs(parents), np.int32).reshape(-1, 2), both_ways, both_ways[:, ::-1]])
     graph = csr_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(len(parents), len(parents)))
     components = connected_components(graph, connection="strong")[1].tolist()
     groups = defaultdict(list)
@@ -58,16 +106,18 @@ def _groups(parents: Parents, edges: Edges) -> list[Edges]:
     return list(groups.values())
 
 
-def _family_scores(graph: PartialGraph, variables: list[int], score: Score) -> dict[int, np.ndarray]:
+def _family_scores(
+    graph: PartialGraph, variables: list[int], score: Score, constraints: Constraints
+) -> dict[int, np.ndarray]:
     """For each variable, an array with an axis for each open neighbour, in ascending order: 1 makes it a parent."""
     families = [
         (v, (*graph.dag.parents[v], *compress(sorted(graph.undirected[v]), chosen)))
         for v in variables
         for chosen in product((False, True), repeat=len(graph.undirected[v]))
     ]
-    fitting = [i for i, family in enumerate(families) if graph.constraints.fits(*family)]
+    fitting = [i for i, family in enumerate(families) if constraints.fits(*family)]
     values = np.full(len(families), -np.inf)
-    values[fitting] = score.families([families[i][0] for i in fitting], [families[i][1] for i in fitting])
+    values[fitting] = score.of([families[i] for i in fitting])
     tables, start = {}, 0
     for v in variables:
         degree = len(graph.undirected[v])
@@ -76,29 +126,32 @@ def _family_scores(graph: PartialGraph, variables: list[int], score: Score) -> d
     return tables
 
 
-def _solve(edges: Edges, scores: dict[int, np.ndarray], parents: Parents) -> bool:
-    """Add the best acyclic orientation to `parents`, or say that none fits.
-
-    `totals` has an axis for each edge (a, b), where 1 is a -> b. Its maximum bounds the answer. Where that has a
-    cycle, the whole branch of orientations with the same cycle is cut off.
-    """
-    variables = sorted({v for edge in edges for v in edge})
+def _orientation_totals(edges: Edges, scores: dict[int, np.ndarray]) -> np.ndarray:
+    """The score of every orientation, cyclic or not. Each edge (a, b) has an axis, on which 1 means a -> b."""
     totals = np.zeros((1,) * len(edges))
-    for v in variables:
-        # `edges` is sorted, so v's edges come in the order of its neighbours.
-        table = scores[v].reshape([2 if v in edge else 1 for edge in edges])
-        totals = totals + table[tuple(slice(None, None, -1 if a == v else 1) for a, _ in edges)]
-    while True:
+    for v in _ends(edges):
+        # `edges` is sorted, so v's edges come in the order of its neighbours, as the axes of its scores do.
+        on_all_axes = scores[v].reshape([2 if v in edge else 1 for edge in edges])
+        outward = [axis for axis, (a, _) in enumerate(edges) if a == v]  # here 1 makes the neighbour a child
+        totals = totals + np.flip(on_all_axes, tuple(outward))
+    return totals
+
+
+def _best_acyclic(edges: Edges, totals: np.ndarray, parents: Parents) -> Parents | None:
+    """`parents` with the best acyclic orientation added, or None where none fits.
+
+    This is branch and bound: where the best orientation left has a cycle, all that hold the same cycle are struck out.
+    """
+    while totals.max() > -np.inf:
         choice = np.unravel_index(totals.argmax(), totals.shape)
-        if totals[choice] == -np.inf:
-            return False
-        directed = [edge if forward else edge[::-1] for edge, forward in zip(edges, choice, strict=True)]
+        directed = [(a, b) if forward else (b, a) for (a, b), forward in zip(edges, choice, strict=True)]
         trial = list(parents)
         for parent, child in directed:
-            trial[child] += (parent,)
-        if not (cycle := ancestors_first(trial, variables)[1]):
-            for v in variables:
-                parents[v] = tuple(sorted(trial[v]))
-            return True
-        on_cycle = set(zip(cycle[1:] + cycle[:1], cycle, strict=True))
-        totals[tuple(c if arc in on_cycle else slice(None) for arc, c in zip(directed, choice, strict=True))] = -np.inf
+            trial[child] = with_parent(trial[child], parent)
+        cycle = ancestors_first(trial, _ends(edges))[1]
+        if not cycle:
+            return trial
+        on_cycle = cycle_arcs(cycle)
+        same_cycle = tuple(way if arc in on_cycle else slice(None) for arc, way in zip(directed, choice, strict=True))
+        totals[same_cycle] = -np.inf
+    return None

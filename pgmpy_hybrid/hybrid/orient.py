@@ -1,93 +1,128 @@
-"""Stages 3 to 5: direct the edges whose direction follows from prior knowledge and the separating sets."""
+"""Stages 3 to 5: direct the edges whose direction follows from prior knowledge and the separating sets.
+
+The rules are those of Verma and Pearl (1990), as the PC algorithm uses them (Spirtes, Glymour and Scheines 2000). On
+real samples a separating set that lacks Z is weak evidence of a collider at Z, since a test that has little power
+separates a pair given anything. So here the score must confirm each collider, and doubtful ones are left to stage 6.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import combinations
+from typing import NamedTuple
 
-from ..graph.constraints import Constraints, FamilyLimit
-from ..graph.dag import GrowingDag, arcs
+import numpy as np
+
+from ..graph.constraints import Constraints
+from ..graph.dag import arcs
+from ..graph.partial import PartialGraph
+from ..scores.base import Score
 from .prune import Skeleton
 
-
-class PartialGraph:
-    """A skeleton on its way to a DAG. Its arcs are always acyclic and within the constraints."""
-
-    def __init__(self, skeleton: Skeleton, constraints: Constraints, promising: FamilyLimit | None = None) -> None:
-        self.constraints = constraints
-        # A dense skeleton is full of false colliders, so tests build no larger family than they could test.
-        self._promising = promising
-        self.dag = GrowingDag([()] * constraints.size)
-        self.neighbours: list[set[int]] = [set() for _ in range(constraints.size)]
-        for a, b in zip(*(ends.tolist() for ends in skeleton.edges()), strict=True):
-            self.neighbours[a].add(b)
-            self.neighbours[b].add(a)
-        self.undirected = [set(near) for near in self.neighbours]
-        self.directed_by: dict[tuple[int, int], str] = {}
-
-    def open_edges(self) -> list[tuple[int, int]]:
-        return [(a, b) for a, near in enumerate(self.undirected) for b in sorted(near) if a < b]
-
-    def can_direct(self, parent: int, child: int) -> bool:
-        if child not in self.undirected[parent] or not self.constraints.permits(self.dag, parent, child):
-            return False
-        promising = self._promising is None or self._promising.admits(child, (*self.dag.parents[child], parent))
-        return promising or not self.constraints.is_open(parent, child)
-
-    def direct(self, parent: int, child: int, cause: str) -> bool:
-        """Direct an open edge if that is possible, and say whether it was."""
-        if possible := self.can_direct(parent, child):
-            self.close(parent, child)
-            self.dag.add(parent, child)
-            self.directed_by[parent, child] = cause
-        return possible
-
-    def close(self, a: int, b: int) -> None:
-        self.undirected[a].discard(b)
-        self.undirected[b].discard(a)
+COLLIDER_EVIDENCE = 3.0  # nats, or odds of 20 to 1
+COLLIDER_NEIGHBOURS = 10  # a variable's strongest edges, whose pairs are tried. A hub's pairs would be too many
 
 
-def apply_knowledge(graph: PartialGraph, skeleton: Skeleton) -> None:
+class Triple(NamedTuple):
+    """x - z - y, where `separator`, which lacks z, separates x and y."""
+
+    x: int
+    y: int
+    z: int
+    separator: tuple[int, ...]
+
+
+def apply_knowledge(skeleton: Skeleton, constraints: Constraints) -> PartialGraph:
     """Stage 3, first half. An edge whose only allowed direction is impossible is dropped, the weakest first."""
-    allowed = graph.constraints.allowed
-    for parent, child in arcs(graph.constraints.required):
+    x, y = skeleton.edges()
+    graph, allowed = PartialGraph(constraints.size, zip(x.tolist(), y.tolist(), strict=True)), constraints.allowed
+    for parent, child in arcs(constraints.required):
         graph.direct(parent, child, "knowledge")
-    one_way = [(a, b) for a, b in graph.open_edges() if allowed[a, b] != allowed[b, a]]
-    for a, b in sorted(one_way, key=lambda edge: -skeleton.strength[edge]):
-        graph.direct(*((a, b) if allowed[a, b] else (b, a)), "knowledge")
-        graph.close(a, b)
+    one_way = allowed[x, y] != allowed[y, x]
+    edges = zip(x[one_way].tolist(), y[one_way].tolist(), strict=True)
+    for a, b in sorted(edges, key=lambda edge: -skeleton.strength[edge]):
+        parent, child = (a, b) if allowed[a, b] else (b, a)
+        if b in graph.undirected[a] and not _direct_if_possible(graph, constraints, parent, child, "knowledge"):
+            graph.drop(a, b)
+    return graph
 
 
-def orient_colliders(graph: PartialGraph, skeleton: Skeleton) -> None:
-    """Stage 3: X -> Z <- Y where Z is outside the set that separates X and Y. The stronger evidence goes first."""
-    colliders = []
-    for z, near in enumerate(graph.neighbours):
-        strength = {v: skeleton.strength.item(min(v, z), max(v, z)) for v in near}
-        for x, y in combinations(sorted(near), 2):
-            if y not in graph.neighbours[x]:
-                separator = skeleton.separating_set(x, y)
-                if separator is not None and z not in separator:
-                    colliders.append((-min(strength[x], strength[y]), x, y, z))
-    for _, x, y, z in sorted(colliders):
-        if all(v in graph.dag.parents[z] or graph.can_direct(v, z) for v in (x, y)):
-            graph.direct(x, z, "colliders")
-            graph.direct(y, z, "colliders")
+def orient_colliders(graph: PartialGraph, skeleton: Skeleton, score: Score, constraints: Constraints) -> None:
+    """Stage 3: X -> Z <- Y where Z is outside the set that separates X and Y, on good evidence, the best first."""
+    triples = [triple for triple in _unshielded_triples(graph, skeleton) if _both_may_enter(graph, constraints, triple)]
+    evidence = _collider_evidence(triples, score, given_separator=False)
+    # Ends that depend on each other can hide a collider. The separator removes that, at the price of a larger table.
+    doubtful = [t for t in triples if t.separator and evidence[t] <= COLLIDER_EVIDENCE]
+    doubtful = [t for t in doubtful if constraints.fits(t.z, (*t.separator, t.x, t.y))]
+    evidence |= _collider_evidence(doubtful, score, given_separator=True)
+    for triple in sorted(triples, key=lambda triple: -evidence[triple]):
+        if evidence[triple] > COLLIDER_EVIDENCE and _both_may_enter(graph, constraints, triple):
+            x, y, z, _ = triple
+            _direct_if_possible(graph, constraints, x, z, "colliders")
+            _direct_if_possible(graph, constraints, y, z, "colliders")
 
 
-def orient_chains(graph: PartialGraph, skeleton: Skeleton) -> bool:
-    """Stage 4: Z -> Y for X -> Z - Y where a test separated X and Y. Say whether anything changed."""
+def _unshielded_triples(graph: PartialGraph, skeleton: Skeleton) -> Iterator[Triple]:
+    for z, near in enumerate(graph.near):
+        ends = sorted(near)
+        if len(ends) > COLLIDER_NEIGHBOURS:
+            strength = skeleton.strength[np.minimum(ends, z), np.maximum(ends, z)]
+            ends = [ends[i] for i in np.argsort(-strength, kind="stable")[:COLLIDER_NEIGHBOURS]]
+        for x, y in combinations(ends, 2):
+            separator = None if y in graph.near[x] else skeleton.separating_set(x, y)
+            if separator is not None and z not in separator:
+                yield Triple(x, y, z, separator)
+
+
+def _both_may_enter(graph: PartialGraph, constraints: Constraints, triple: Triple) -> bool:
+    x, y, z, _ = triple
+    new = [end for end in (x, y) if end not in graph.dag.parents[z]]
+    each_may = all(_can_direct(graph, constraints, end, z) for end in new)
+    return each_may and constraints.fits(z, (*graph.dag.parents[z], *new))
+
+
+def _collider_evidence(triples: list[Triple], score: Score, given_separator: bool) -> dict[Triple, float]:
+    """How much more Y says about Z once X is known, in nats.
+
+    That is how much shorter the collider's description is than a chain's: N·(I(X;Y|Z) - I(X;Y)), less the cost of the
+    larger table.
+    """
+    families = [
+        (z, separator + ends if given_separator else ends)
+        for x, y, z, separator in triples
+        for ends in ((x, y), (x,), (y,), ())
+    ]
+    distinct = sorted(set(families))
+    values = dict(zip(distinct, score.of(distinct).tolist(), strict=True))
+    both, only_x, only_y, neither = np.reshape([values[family] for family in families], (-1, 4)).T
+    return dict(zip(triples, ((both - only_x) - (only_y - neither)).tolist(), strict=True))
+
+
+def orient_chains(graph: PartialGraph, skeleton: Skeleton, constraints: Constraints) -> bool:
+    """Stage 4: Z -> Y for X -> Z - Y where a set that holds Z separated X and Y. Say whether anything changed."""
     changed = False
-    for a, b in graph.open_edges():
-        for z, y in ((a, b), (b, a)):
-            if any(skeleton.separating_set(x, y) is not None for x in graph.dag.parents[z]):
-                changed |= graph.direct(z, y, "chains")
+    for z, parents in enumerate(graph.dag.parents):
+        for y in sorted(graph.undirected[z]) if parents else ():
+            if any(z in (skeleton.separating_set(x, y) or ()) for x in parents):
+                changed |= _direct_if_possible(graph, constraints, z, y, "chains")
     return changed
 
 
-def orient_by_ancestry(graph: PartialGraph) -> bool:
+def orient_by_ancestry(graph: PartialGraph, constraints: Constraints) -> bool:
     """Stage 5: X -> Y for X - Y where a directed path leads from X to Y. Say whether anything changed."""
     changed = False
-    for a, b in graph.open_edges():
-        for x, y in ((a, b), (b, a)):
+    for y, near in enumerate(graph.undirected):
+        for x in sorted(near) if graph.dag.parents[y] else ():
             if graph.dag.leads_to(x, y):
-                changed |= graph.direct(x, y, "ancestors")
+                changed |= _direct_if_possible(graph, constraints, x, y, "ancestors")
     return changed
+
+
+def _can_direct(graph: PartialGraph, constraints: Constraints, parent: int, child: int) -> bool:
+    return child in graph.undirected[parent] and constraints.permits(graph.dag, parent, child)
+
+
+def _direct_if_possible(graph: PartialGraph, constraints: Constraints, parent: int, child: int, cause: str) -> bool:
+    if possible := _can_direct(graph, constraints, parent, child):
+        graph.direct(parent, child, cause)
+    return possible

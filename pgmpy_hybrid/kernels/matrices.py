@@ -8,8 +8,8 @@ import numpy as np
 
 from .jit import kernel
 
-_TILE = 32
-_SUM_STEPS = 2.0**32
+_TILE = 32  # rows that are mirrored together, so that the writes stay in cache
+_SUM_STEPS = 2.0**32  # steps a nat: fine enough to tell variables apart, and far from overflow
 
 
 @kernel
@@ -50,7 +50,10 @@ def grow_spanning_forest(weights: np.ndarray, waiting: np.ndarray, best: np.ndar
 def rank_neighbours(
     adjacent: np.ndarray, information: np.ndarray, x: np.ndarray, y: np.ndarray, values: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill `out[i]`, which starts as -1, with the neighbours of `x[i]` or `y[i]` that say most about both."""
+    """Fill `out[i]`, which starts as -1, with the neighbours of `x[i]` or `y[i]` that say most about both.
+
+    They are kept in order by insertion, with what each says in the working memory `values`.
+    """
     room = out.shape[1]
     for i in range(len(x)):
         a, b, found = x[i], y[i], 0

@@ -1,8 +1,11 @@
 """Anneal an order of the variables, given each one's ranked list of parent sets.
 
 A parent set is 64 bits, one for each of its child's candidate parents. Given an order, a variable takes the first set
-in its list that lies wholly before it. A move takes one variable and draws its new place among its neighbours in
-proportion to exp(total score / temperature), so it costs only that variable's degree.
+in its list that lies wholly before it. A move takes one variable and draws its new place in proportion to
+exp(total score / temperature). Only its place among its neighbours matters, so a move costs only its degree.
+
+Gap i lies just before neighbour i, and the last gap after them all. Indices are unsigned to spare Numba's check for
+negative ones.
 """
 
 from __future__ import annotations
@@ -13,104 +16,140 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from .jit import kernel
+from .jit import helper, kernel
 
-_NEGLIGIBLE = -20.0
+# The columns of `Chain.links`: a neighbour, its bit among the variable's candidates, and the variable's among its.
+NEIGHBOUR, OWN_BIT, THEIR_BIT = 0, 1, 2
+# The columns of `Chain.options`: neighbour i's set with the moved variable before it, and after it; and the moved
+# variable's own set in gap i.
+_IF_BEFORE, _IF_AFTER, _OWN = 0, 1, 2
+_NEGLIGIBLE = -20.0  # a gap with a lower log weight is never drawn
 
 
 class Lists(NamedTuple):
-    """Variable v's sets are `starts[v]:starts[v + 1]`, best first. Each list ends with a barrier of score -inf."""
+    """Each variable's parent sets, best first. Each list ends with a barrier: the empty set, with a score of -inf."""
 
-    starts: np.ndarray
-    masks: np.ndarray
-    scores: np.ndarray
-    link_starts: np.ndarray  # likewise for each variable's neighbours
+    starts: np.ndarray  # int64 [variable + 1]: its first entry
+    masks: np.ndarray  # uint64 [entry]
+    scores: np.ndarray  # float64 [entry]
+    link_starts: np.ndarray  # int64 [variable + 1]: its first row in `Chain.links`
 
 
 class Chain(NamedTuple):
     """One run of the annealer."""
 
-    places: np.ndarray  # real numbers, so that a move shifts nothing else
-    before: np.ndarray  # each variable's candidates that lie before it, as bits
-    chosen: np.ndarray  # each variable's present set
-    links: np.ndarray  # [neighbour, its bit among the variable's candidates, the variable's bit among its candidates]
-    visits: np.ndarray  # how often each set was the best for a place that a move weighed
-    gaps: np.ndarray  # working memory, as long as the largest degree
-    options: np.ndarray
+    places: np.ndarray  # float64 [variable]: real numbers, so that a move shifts nothing else
+    before: np.ndarray  # uint64 [variable]: its candidates that lie before it, as bits
+    chosen: np.ndarray  # uint64 [variable]: the entry of its present set
+    links: np.ndarray  # uint64 [link, 3]: variables are neighbours where one is in a listed set of the other
+    visits: np.ndarray  # int64 [entry]: how often it was the best set for a place that a move weighed
+    gaps: np.ndarray  # float64 [gap]: working memory for scores, then cumulative weights
+    options: np.ndarray  # uint64 [gap, 3]: working memory for entries
 
 
 @kernel
 def anneal(lists: Lists, chain: Chain, temperatures: np.ndarray, draws: np.ndarray) -> None:
-    """Move every variable once at each temperature. `draws` holds a uniform number for each move."""
-    masks, scores, places, before, chosen = lists.masks, lists.scores, chain.places, chain.before, chain.chosen
-    links, gaps, options, visits, one = chain.links, chain.gaps, chain.options, chain.visits, uint64(1)
+    """Move every variable once at each temperature. `draws[sweep, variable]` is uniform between 0 and 1."""
     for sweep in range(len(temperatures)):
-        coldness = 1.0 / temperatures[sweep]
-        for v in range(len(places)):
-            near = links[lists.link_starts[v] : lists.link_starts[v + 1]]
-            degree = len(near)
-            if degree == 0:
+        for v in range(len(chain.places)):
+            near = chain.links[lists.link_starts[v] : lists.link_starts[v + 1]]
+            if len(near) == 0:
                 continue
-            # Neighbours stay nearly sorted from one sweep to the next.
-            for i in range(1, degree):
-                u, own_bit, their_bit, j = near[i, 0], near[i, 1], near[i, 2], uint64(i)
-                while j > 0 and places[near[j - one, 0]] > places[u]:
-                    near[j, 0], near[j, 1], near[j, 2] = near[j - one, 0], near[j - one, 1], near[j - one, 2]
-                    j -= one
-                near[j, 0], near[j, 1], near[j, 2] = u, own_bit, their_bit
-            # Gap i lies just before neighbour i. Each neighbour that v passes loses v as a parent.
-            loss, available = 0.0, uint64(0)
-            for i in range(degree):
-                gaps[i] = loss
-                u, bit = near[i, 0], near[i, 2]
-                available |= near[i, 1]
-                keeping = losing = chosen[u]
-                if masks[losing] & bit:
-                    barred = ~before[u] | bit
-                    while masks[losing] & barred:
-                        losing += one
-                    visits[losing] += 1
-                elif bit & ~before[u]:
-                    keeping, barred = uint64(lists.starts[u]), ~(before[u] | bit)
-                    while masks[keeping] & barred:
-                        keeping += one
-                    visits[keeping] += 1
-                options[i, 0], options[i, 1] = keeping, losing
-                loss += scores[losing] - scores[keeping]
-            gaps[degree] = loss
-            own, top = uint64(lists.starts[v]), -math.inf
-            for i in range(degree, -1, -1):
-                while masks[own] & ~available:
-                    own += one
-                visits[own] += 1
-                options[i, 2] = own
-                gaps[i] += scores[own]
-                top = max(top, gaps[i])
-                if i:
-                    available &= ~near[i - 1, 1]
-            total, last, weight = 0.0, math.inf, 0.0
-            for i in range(degree + 1):
-                if gaps[i] != last:
-                    last = gaps[i]
-                    exponent = (last - top) * coldness
-                    weight = math.exp(exponent) if exponent > _NEGLIGIBLE else 0.0
-                total += weight
-                gaps[i] = total
-            draw, gap = draws[sweep, v] * total, 0
-            while gap < degree and gaps[gap] <= draw:
-                gap += 1
-            low = places[near[gap - 1, 0]] if gap else places[near[0, 0]] - 1.0
-            high = places[near[gap, 0]] if gap < degree else low + 1.0
-            place = low + (high - low) * (0.25 + 0.5 * (draws[sweep, v] * 4096.0 % 1.0))
-            if not (low < place < high and draw < total):
-                continue  # the gap is too narrow for floating point
-            places[v], chosen[v], before[v] = place, options[gap, 2], 0
-            for i in range(degree):
-                u = near[i, 0]
-                if i < gap:
-                    before[v] |= near[i, 1]
-                    before[u] &= ~near[i, 2]
-                    chosen[u] = options[i, 1]
-                else:
-                    before[u] |= near[i, 2]
-                    chosen[u] = options[i, 0]
+            _sort_by_place(near, chain.places)
+            _score_neighbours(lists, chain, near)
+            _add_own_scores(lists, chain, near, v)
+            gap = _draw_gap(chain.gaps[: len(near) + 1], temperatures[sweep], draws[sweep, v])
+            if gap >= 0:
+                _move(chain, near, v, gap, draws[sweep, v])
+
+
+@helper
+def _sort_by_place(near: np.ndarray, places: np.ndarray) -> None:
+    """Insertion sort, since neighbours stay nearly sorted from one sweep to the next."""
+    one = uint64(1)
+    for i in range(1, len(near)):
+        u, own_bit, their_bit, j = near[i, NEIGHBOUR], near[i, OWN_BIT], near[i, THEIR_BIT], uint64(i)
+        while j > 0 and places[near[j - one, NEIGHBOUR]] > places[u]:
+            for column in range(3):
+                near[j, column] = near[j - one, column]
+            j -= one
+        near[j, NEIGHBOUR], near[j, OWN_BIT], near[j, THEIR_BIT] = u, own_bit, their_bit
+
+
+@helper
+def _first_within(masks: np.ndarray, visits: np.ndarray, entry: np.uint64, available: np.uint64) -> np.uint64:
+    """The first entry from this one on that has only available parents. The barrier always has."""
+    while masks[entry] & ~available:
+        entry += uint64(1)
+    visits[entry] += 1
+    return entry
+
+
+@helper
+def _score_neighbours(lists: Lists, chain: Chain, near: np.ndarray) -> None:
+    """Set each gap to what the neighbours before it lose, by not having the moved variable as a parent."""
+    change = 0.0
+    for i in range(len(near)):
+        chain.gaps[i] = change
+        u, bit = near[i, NEIGHBOUR], near[i, THEIR_BIT]
+        if_before = if_after = chain.chosen[u]
+        if lists.masks[if_after] & bit:
+            if_after = _first_within(lists.masks, chain.visits, if_after, chain.before[u] & ~bit)
+        elif bit & ~chain.before[u]:
+            if_before = _first_within(lists.masks, chain.visits, uint64(lists.starts[u]), chain.before[u] | bit)
+        chain.options[i, _IF_BEFORE], chain.options[i, _IF_AFTER] = if_before, if_after
+        change += lists.scores[if_after] - lists.scores[if_before]
+    chain.gaps[len(near)] = change
+
+
+@helper
+def _add_own_scores(lists: Lists, chain: Chain, near: np.ndarray, v: int) -> None:
+    """Add to each gap v's best score there. Going backwards v only loses parents, so its list is read once."""
+    entry, available = uint64(lists.starts[v]), ~uint64(0)
+    for gap in range(len(near), -1, -1):
+        entry = _first_within(lists.masks, chain.visits, entry, available)
+        chain.options[gap, _OWN] = entry
+        chain.gaps[gap] += lists.scores[entry]
+        if gap:
+            available &= ~near[gap - 1, OWN_BIT]
+
+
+@helper
+def _draw_gap(gaps: np.ndarray, temperature: float, draw: float) -> int:
+    """A gap, in proportion to exp(score / temperature), or -1 where rounding leaves none."""
+    top, coldness = -math.inf, 1.0 / temperature
+    for i in range(len(gaps)):
+        top = max(top, gaps[i])
+    total, last_score, weight = 0.0, math.inf, 0.0
+    for i in range(len(gaps)):
+        if gaps[i] != last_score:  # most gaps tie with the one before, and exp is slow
+            last_score = gaps[i]
+            exponent = (last_score - top) * coldness
+            weight = math.exp(exponent) if exponent > _NEGLIGIBLE else 0.0
+        total += weight
+        gaps[i] = total
+    for i in range(len(gaps)):
+        if gaps[i] > draw * total:
+            return i
+    return -1
+
+
+@helper
+def _move(chain: Chain, near: np.ndarray, v: int, gap: int, draw: float) -> None:
+    places, before, chosen = chain.places, chain.before, chain.chosen
+    low = places[near[gap - 1, NEIGHBOUR]] if gap else places[near[0, NEIGHBOUR]] - 1.0
+    high = places[near[gap, NEIGHBOUR]] if gap < len(near) else low + 1.0
+    # The draw's later digits pick a place in the gap's middle half, so that no two variables share one.
+    place = low + (high - low) * (0.25 + 0.5 * (draw * 4096.0 % 1.0))
+    if not low < place < high:
+        return  # the gap is too narrow for floating point
+    places[v], chosen[v], before[v] = place, chain.options[gap, _OWN], 0
+    for i in range(len(near)):
+        u = near[i, NEIGHBOUR]
+        if i < gap:
+            before[v] |= near[i, OWN_BIT]
+            before[u] &= ~near[i, THEIR_BIT]
+            chosen[u] = chain.options[i, _IF_AFTER]
+        else:
+            before[u] |= near[i, THEIR_BIT]
+            chosen[u] = chain.options[i, _IF_BEFORE]

@@ -18,10 +18,14 @@ def intern(
     ids: np.ndarray,
     fresh: np.ndarray,
 ) -> int:
-    """Number (child, mask) pairs through the hash table `slots`, appending new ones to `keys`. Return their count."""
+    """Number (child, mask) pairs through the hash table `slots`, appending new ones to `keys`. Return their count.
+
+    `slots` holds an id or -1, and its length is a power of two. `keys` is `[child or mask, id]`.
+    """
     wrap = uint64(len(slots) - 1)
     for i in range(len(children)):
         child, mask = uint64(children[i]), masks[i]
+        # Multiply and shift, with odd constants of well-mixed bits, so that similar masks land far apart.
         mixed = (mask + child * uint64(0x9E3779B97F4A7C15)) * uint64(0xD6E8FEB86659FD93)
         slot = (mixed ^ mixed >> uint64(32)) * uint64(0xD6E8FEB86659FD93) >> uint64(32) & wrap
         while slots[slot] >= 0 and (keys[0, slots[slot]] != child or keys[1, slots[slot]] != mask):
@@ -36,7 +40,10 @@ def intern(
 
 @kernel
 def mark_useful(children: np.ndarray, masks: np.ndarray, kept: np.ndarray, useful: np.ndarray) -> None:
-    """In lists sorted by child and falling score, mark the sets that beat all their listed subsets."""
+    """In lists sorted by child and falling score, mark the sets that beat all their listed subsets.
+
+    `kept` is working memory for the present child's useful sets.
+    """
     count = 0
     for i in range(len(children)):
         if i and children[i] != children[i - 1]:

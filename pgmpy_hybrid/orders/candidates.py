@@ -1,4 +1,8 @@
-"""Which variables stage 9 considers as each variable's parents."""
+"""Which variables stage 9 considers as each variable's parents.
+
+Keeping a few candidates for each variable, and choosing them again from the graph as it improves, is the idea of the
+sparse candidate algorithm (Friedman, Nachman and Pe'er 1999).
+"""
 
 from __future__ import annotations
 
@@ -6,18 +10,20 @@ from itertools import permutations
 
 import numpy as np
 
-from ..graph.dag import Parents, arcs, topological_order, without_parent
-from ..statistics.counting import padded, requests
-from .families import Families, first_of_each
-from .repair import ArcGains
+from ..graph.dag import Family, Parents, without_parent
+from ..statistics.counting import padded
+from .associates import associate_arcs, strongest_associates
+from .families import GUESSED_CANDIDATES, Families, first_of_each
+from .gains import NEAR_MISS, ArcGains
 
+# Each of these, when lowered, lost on networks with nearly deterministic tables. Higher values only cost time.
+POOL = 24  # associates that are tried in place of a parent, at effort 1
 STRONGEST = 5  # associates that are candidates from the start
-POOL = 24  # associates that may replace a parent
-NEW_CANDIDATES = 3  # taken from one screening, among the variables before a child and again among those after it
-NEAR_MISS = 6.0  # nats by which an addition may fall short, since it can pay in another family
-PAIR_BUDGET = 2000  # families spent on looking for two parents that only help together
-# The most candidates that each kind of evidence may bring a variable to. A hub would fill its 64 with its children.
-FEW, SOME, MANY = 12, 20, 56
+LONE_PARENTS = 3  # associates that are tried in a pair with each of the pool, at effort 1
+NEW_CANDIDATES = 3  # admitted for a family each time that it changes
+NEW_REPLACEMENTS = 2  # admitted for each base
+# Parents that matter only together, as in an exclusive or, are no associates. Small problems can try them all.
+PAIR_BUDGET = 2000  # families
 
 
 class Candidates:
@@ -25,76 +31,79 @@ class Candidates:
 
     def __init__(self, families: Families, information: np.ndarray, gains: ArcGains, effort: float) -> None:
         self._families, self._gains, self._information = families, gains, information
-        self._constraints = constraints = gains.constraints
-        size = constraints.size
-        self._pool = _associates(information, gains, min(size - 1, round(POOL * effort)))
-        self._lone_parents = max(round(2 * effort), round(effort * PAIR_BUDGET / size**2))
-        self._screened: set[tuple[int, tuple[int, ...]]] = set()
+        self._score, self._constraints = gains.score, gains.constraints
+        self._pool = strongest_associates(information, self._score, self._constraints.allowed, round(POOL * effort))
+        self._lone_parents = max(round(LONE_PARENTS * effort), round(effort * PAIR_BUDGET / self._constraints.size**2))
+        self._widened: set[Family] = set()
+        self._screened: set[Family] = set()
 
-    def seed(self, starts: list[Parents]) -> None:
-        families = self._families
-        for start in starts:
-            families.admit(arcs(start))
-        strongest = [(p, v) for v, row in enumerate(self._pool[:, :STRONGEST].tolist()) for p in row]
-        families.admit(strongest, MANY)
-        families.admit(sorted(((v, p) for p, v in strongest), key=lambda arc: -self._information.item(arc)), FEW)
+    def admit_strongest(self) -> None:
+        strongest = associate_arcs(self._pool[:, :STRONGEST])
+        self._families.admit(strongest)
+        self._admit_guesses([(v, p) for p, v in strongest])
 
-    def widen(self, parents: Parents, changed: list[int]) -> None:
-        """Admit whatever could improve the changed families, even where it would close a cycle today."""
-        families = self._families
-        related = [(v, p) for v in changed for p in parents[v]]
-        related += [pair for v in changed for pair in permutations(parents[v], 2)]
-        families.admit(sorted(related, key=lambda arc: -self._information.item(arc)), SOME)
-        gains, places = self._gains.additions(parents)[changed], np.argsort(topological_order(parents))
+    def widen(self, parents: Parents) -> None:
+        """Admit whatever could improve the families that are new, even where it would close a cycle today."""
+        changed = [v for v, members in enumerate(parents) if (v, members) not in self._widened]
+        if changed:
+            self._widened.update(enumerate(parents))
+            self._admit_relatives(parents, changed)
+            self._admit_additions(parents, changed)
+            self._admit_replacements(self._bases_to_screen(parents, changed))
+
+    def _admit_guesses(self, pairs: list[tuple[int, int]]) -> None:
+        self._families.admit(sorted(pairs, key=lambda arc: -self._information.item(arc)), GUESSED_CANDIDATES)
+
+    def _admit_relatives(self, parents: Parents, changed: list[int]) -> None:
+        """To turn an arc round, the child must become a candidate of its parent, and so must its other parents."""
+        turned = [(v, p) for v in changed for p in parents[v]]
+        spouses = [pair for v in changed for pair in permutations(parents[v], 2)]
+        self._admit_guesses(turned + spouses)
+
+    def _admit_additions(self, parents: Parents, changed: list[int]) -> None:
+        """Each child's best new parents."""
+        gains = self._gains.shortlisted_additions(parents)[changed]
         rows, extras = np.nonzero(gains > -NEAR_MISS)
-        children = np.array(changed)[rows]
-        best = first_of_each(2 * children + (places[extras] < places[children]), gains[rows, extras], NEW_CANDIDATES)
-        additions = list(zip(extras[best].tolist(), children[best].tolist(), strict=True))
-        families.admit(additions, MANY)
-        families.admit([(v, p) for p, v in additions], FEW)
-        self._replace_parents(parents, changed)
+        best = first_of_each(rows, gains[rows, extras], NEW_CANDIDATES)
+        self._families.admit(zip(extras[best].tolist(), np.take(changed, rows[best]).tolist(), strict=True))
 
-    def _replace_parents(self, parents: Parents, changed: list[int]) -> None:
-        """Try the pool beside all parents but one, and beside each of the strongest associates alone."""
-        constraints, families = self._constraints, self._families
-        bases = []
+    def _bases_to_screen(self, parents: Parents, changed: list[int]) -> list[Family]:
+        """Each family less one parent, and each of the strongest associates alone, unless screened before."""
+        constraints, bases = self._constraints, []
         for v in changed:
             required = constraints.required[v]
             bases += [(v, without_parent(parents[v], p)) for p in parents[v] if p not in required]
             if not required:
                 lone = self._pool[v, : self._lone_parents].tolist()
-                bases += [(v, (p,)) for p in lone if constraints.allowed[p, v] and constraints.fits(v, (p,))]
-        bases = [base for base in dict.fromkeys(bases) if base not in self._screened]
+                bases += [(v, (p,)) for p in lone if p >= 0 and constraints.fits(v, (p,))]
+        bases = [base for base in dict.fromkeys(bases) if base[1] and base not in self._screened]
         self._screened.update(bases)
-        families.extend(families.add(bases))
-        if not (bases := [base for base in bases if base[1]]):
+        return bases
+
+    def _admit_replacements(self, bases: list[Family]) -> None:
+        """Try the pool beside each base, and admit the families that do best."""
+        if not bases:
             return
+        families = self._families
+        families.extend(families.add(bases))
         children, members = np.array([v for v, _ in bases]), padded([found for _, found in bases])
-        # `extend` has dealt with the candidates, wherever the base itself is made of candidates.
-        dealt_with = np.array([families.holds(*base) for base in bases])[:, None]
-        candidates = np.where(dealt_with, families.candidates[children, : families.candidate_counts.max()], -1)
-        known = np.concatenate([members, candidates], axis=1)
-        pool = np.column_stack([np.sort(self._pool[children]), np.full(len(bases), self._gains.score.nothing)])
-        wanted = ~(pool[:, :, None] == known[:, None, :]).any(axis=2)
-        wanted[:, :-1] &= constraints.permits_extras(children, members, pool[:, :-1])
-        wanted[:, :-1] &= self._gains.score.promising.admits_extras(children, members, pool[:, :-1])
-        values = np.full(pool.shape, -np.inf)
-        values[wanted] = self._gains.score.extended(requests(children, members, pool[wanted], np.nonzero(wanted)[0]))
-        owners, slots = np.nonzero(values > values[:, -1:] + self._gains.score.tolerance)
-        best = first_of_each(owners, values[owners, slots], 2)
-        found = list(zip(owners[best].tolist(), pool[owners, slots][best].tolist(), strict=True))
-        families.admit([(p, bases[i][0]) for i, extra in found for p in (*bases[i][1], extra)], MANY)
-        families.add([(bases[i][0], (*bases[i][1], extra)) for i, extra in found])
+        pool = np.sort(self._pool[children])
+        # Where a base is made of candidates, `extend` has just tried the other candidates.
+        extended = np.array([families.holds(*base) for base in bases])
+        candidates = families.candidates[children, : families.candidate_counts.max()]
+        wanted = (pool >= 0) & ~_among(pool, members) & ~(_among(pool, candidates) & extended[:, None])
+        wanted &= self._constraints.permits_extras(children, members, pool)
+        wanted &= self._score.promising.admits_extras(children, members, pool)
+        gains = self._score.extension_gains(children, members, pool, wanted)
+
+        owners, slots = np.nonzero(gains > self._score.tolerance)
+        best = first_of_each(owners, gains[owners, slots], NEW_REPLACEMENTS)
+        found = zip(owners[best].tolist(), pool[owners, slots][best].tolist(), strict=True)
+        better = [(bases[i][0], (*bases[i][1], extra)) for i, extra in found]
+        families.admit([(p, v) for v, members in better for p in members])
+        families.add(better)
 
 
-def _associates(information: np.ndarray, gains: ArcGains, count: int) -> np.ndarray:
-    """For each variable, the allowed parents whose association with it is furthest above chance, strongest first."""
-    constraints, step = gains.constraints, 1 + (1 << 18) // len(information)
-    blocks = []
-    for start in range(0, len(information), step):
-        part = np.arange(start, min(start + step, len(information)))
-        excess = gains.score.rows[part, None] * information[part] - gains.score.chance(part)
-        weakness = np.where(constraints.allowed.T[part], -excess, np.inf)
-        top = np.argpartition(weakness, count, axis=1)[:, :count]
-        blocks.append(np.take_along_axis(top, np.lexsort((top, np.take_along_axis(weakness, top, 1))), 1))
-    return np.concatenate(blocks)
+def _among(values: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """`[i, j]`: is `values[i, j]` in `sets[i]`?"""
+    return np.asarray((values[:, :, None] == sets[:, None, :]).any(axis=2))

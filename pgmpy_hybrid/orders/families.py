@@ -1,4 +1,7 @@
-"""The parent sets that stage 9 has scored, held in arrays."""
+"""The parent sets that the search over orders has scored, held in arrays.
+
+A set that scores no better than one of its subsets can never be chosen (Teyssier and Koller 2005), and is not listed.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +14,12 @@ from ..kernels.parent_sets import intern, mark_useful
 from ..scores.base import Score
 from ..statistics.counting import requests
 
-MAX_CANDIDATES = 64
+MAX_CANDIDATES = 64  # the bits of a mask
+GUESSED_CANDIDATES = 20  # the most that guesses may bring a variable to, or a hub would fill its bits with its children
 BITS = np.uint64(1) << np.arange(MAX_CANDIDATES, dtype=np.uint64)
-_ALL_OF = np.append(np.uint64(0), BITS.cumsum())
-_USELESS_LOSS = 5.0  # nats
+_FIRST_BITS = np.append(np.uint64(0), BITS.cumsum())  # [count]: the mask of that many candidates
+_USELESS_LOSS = 5.0  # nats. A parent that costs a family this much is not tried in its supersets, which saves a fifth
+_FIRST_CAPACITY = 256  # families a variable, which is enough for most searches
 
 
 def first_of_each(groups: np.ndarray, priority: np.ndarray, count: int) -> np.ndarray:
@@ -29,17 +34,18 @@ class Families:
 
     def __init__(self, score: Score, constraints: Constraints) -> None:
         self._score, self._constraints = score, constraints
-        self.candidates = np.full((constraints.size, MAX_CANDIDATES), -1)
-        self.candidate_counts = np.zeros(constraints.size, np.int64)
-        self._bit_of: list[dict[int, int]] = [{} for _ in range(constraints.size)]
-        self._parents: dict[int, tuple[int, ...]] = {}
+        self.candidates = np.full((constraints.size, MAX_CANDIDATES), -1)  # [child, bit]: the parent, or -1
+        self.candidate_counts = np.zeros(constraints.size, np.int64)  # [child]
+        self._bit_of: list[dict[int, int]] = [{} for _ in range(constraints.size)]  # [child][parent]: its mask
+        self._parents: dict[int, tuple[int, ...]] = {}  # the families that have been spelled out
         self.count = 0
-        self._keys = np.empty((2, 0), np.uint64)
+        # The rest is indexed by family id, with room to grow.
+        self._keys = np.empty((2, 0), np.uint64)  # `children` and `masks`
         self.scores: np.ndarray = np.empty(0)
-        self._tried: np.ndarray = np.empty(0, np.uint64)  # the candidates that each family has been extended by
+        self._tried: np.ndarray = np.empty(0, np.uint64)  # the candidates that it has been extended by
         self._useless: np.ndarray = np.empty(0, np.uint64)  # those that did a subset of it no good
-        self._listed: np.ndarray = np.empty(0, bool)  # not known to be beaten by a subset
-        self._grow(256 * constraints.size)
+        self._listed: np.ndarray = np.empty(0, bool)  # it is not known to be beaten by a subset
+        self._grow(_FIRST_CAPACITY * constraints.size)
 
     @property
     def children(self) -> np.ndarray:
@@ -75,37 +81,34 @@ class Families:
         children = np.array([v for v, _ in families], np.int64)
         masks = np.array([sum(self._bit_of[v][p] for p in members) for v, members in families], np.uint64)
         ids, fresh = self._intern(children, masks)
-        if fresh.any():
-            self.scores[ids[fresh]] = self._score.families(
-                *zip(*(families[i] for i in np.flatnonzero(fresh)), strict=True)
-            )
+        self.scores[ids[fresh]] = self._score.of([families[i] for i in np.flatnonzero(fresh)])
         self._listed[ids] = True
         return ids
 
-    def untried(self, ids: np.ndarray, thorough: np.ndarray | bool = False) -> np.ndarray:
+    def untried(self, ids: np.ndarray) -> np.ndarray:
         """The candidates that `extend` would add to each of these families, as bits."""
-        closed = self.masks[ids] | self._tried[ids] | np.where(thorough, np.uint64(0), self._useless[ids])
-        return _ALL_OF[self.candidate_counts[self.children[ids]]] & ~closed
+        closed = self.masks[ids] | self._tried[ids] | self._useless[ids]
+        return np.asarray(_FIRST_BITS[self.candidate_counts[self.children[ids]]] & ~closed)
 
-    def extend(self, ids: np.ndarray, thorough: np.ndarray | bool = False) -> np.ndarray:
-        """Score these families with each further candidate, and return the new ones that beat their base.
-
-        A candidate that did a subset no good seldom helps the larger set, and is only tried where `thorough`.
-        """
-        untried = self.untried(ids, thorough)
+    def extend(self, ids: np.ndarray) -> np.ndarray:
+        """Score these families with each further candidate, and return the new ones that beat their base."""
+        untried = self.untried(ids)
         ids, untried = ids[untried > 0], untried[untried > 0]
         self._tried[ids] |= untried
-        children, masks, constraints = self.children[ids], self.masks[ids], self._constraints
+        children, masks = self.children[ids], self.masks[ids]
         bits = BITS[: self.candidate_counts[children].max(initial=0)]
         candidates = self.candidates[children, : len(bits)]
         bases = np.where(masks[:, None] & bits, candidates, -1)
-        fitting = constraints.permits_extras(children, bases, candidates)
-        owners, slots = np.nonzero((untried[:, None] & bits > 0) & fitting)
+        wanted = (untried[:, None] & bits > 0) & self._constraints.permits_extras(children, bases, candidates)
+
+        owners, slots = np.nonzero(wanted)  # for each extension, its base and its new bit
         larger, fresh = self._intern(children[owners], masks[owners] | bits[slots])
-        batch = requests(children, bases, candidates[owners, slots][fresh], owners[fresh])
+        batch = requests(children, bases, candidates[wanted][fresh], owners[fresh])
         self.scores[larger[fresh]] = self._score.extended(batch)
         gains = self.scores[larger] - self.scores[ids][owners]
-        useless = self._useless[ids] & ~untried
+
+        # A parent that says nothing alone can still help beside another, so the empty set condemns none.
+        useless = self._useless[ids]
         np.add.at(useless, owners, bits[slots] * ((gains < -_USELESS_LOSS) & (masks[owners] > 0)))
         self._useless[larger] |= useless[owners]
         better = larger[fresh & (gains > self._score.tolerance)]
@@ -119,13 +122,14 @@ class Families:
     def ranked(self) -> np.ndarray:
         """The families that beat all their known subsets, sorted by child and then best first."""
         ids = np.flatnonzero(self._listed[: self.count])
-        ids = ids[np.lexsort((-self.scores[ids], self.children[ids].astype(np.int16)))]
+        ids = ids[np.lexsort((-self.scores[ids], self.children[ids].astype(np.int16)))]  # 16 bits sort by radix
         useful = np.empty(len(ids), bool)
         mark_useful(self.children[ids], self.masks[ids], np.empty(len(ids), np.uint64), useful)
         self._listed[ids] = useful
         return ids[useful]
 
     def _intern(self, children: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each family's id, and whether it is new."""
         if self.count + len(children) > len(self.scores):
             self._grow(2 * (self.count + len(children)))
         ids, fresh = np.empty(len(children), np.int64), np.empty(len(children), bool)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..graph.constraints import Constraints
 from ..graph.dag import GrowingDag, Parents, arcs
-from ..graph.equivalence import Pattern
+from ..graph.partial import PartialGraph
 
 
 class Votes(NamedTuple):
@@ -24,7 +24,7 @@ def consensus_dag(votes: dict[tuple[int, int], Votes], constraints: Constraints)
     collider, which directing each by its own majority would not achieve.
     """
     dag = GrowingDag(constraints.required)
-    pattern = Pattern(constraints.size, [*votes, *arcs(constraints.required)])
+    pattern = PartialGraph(constraints.size, [*votes, *arcs(constraints.required)])
     for arc in arcs(constraints.required):
         pattern.direct(*arc)
 

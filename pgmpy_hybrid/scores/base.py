@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..graph.constraints import FamilyLimit
+from ..graph.dag import Parents
 from ..kernels.measure import Requests
 from ..statistics.counting import padded, requests
 
@@ -23,7 +24,7 @@ class Score(ABC):
     def __init__(self, rows: np.ndarray, limit: FamilyLimit, promising: FamilyLimit) -> None:
         self.rows = rows  # [child]: the rows that its families are scored on
         self.limit = limit  # the admissible families; the search asks for no others
-        self.promising = promising  # those that are worth scoring on a mere guess
+        self.promising = promising  # those of them that are worth scoring on a mere guess
         self.nothing = len(rows)  # as an extra, it leaves the base as it is
         self.tolerance = 1e-9 + 1e-12 * float(rows.max(initial=0))  # smaller differences are rounding
 
@@ -46,6 +47,26 @@ class Score(ABC):
             extras.append(members[-1] if members else self.nothing)
         base_children, base_parents = np.array([b[0] for b in bases]), padded([b[1] for b in bases])
         return self.extended(requests(base_children, base_parents, np.array(extras), np.array(owners)))
+
+    def of(self, families: Sequence[tuple[int, Sequence[int]]]) -> np.ndarray:
+        """The same for (child, parents) pairs."""
+        return self.families(*zip(*families, strict=True)) if families else np.empty(0)
+
+    def extension_gains(
+        self, children: np.ndarray, bases: np.ndarray, extras: np.ndarray, wanted: np.ndarray
+    ) -> np.ndarray:
+        """`[i, j]`: what `extras[i, j]`, or a 1-D `extras[j]`, adds to base i; -inf where it is not `wanted`."""
+        # One more column asks for the base itself.
+        asked = np.column_stack([wanted, wanted.any(axis=1)])
+        added = np.column_stack([np.broadcast_to(extras, wanted.shape), np.full(len(children), self.nothing)])
+        values = np.zeros(asked.shape)
+        if asked.any():
+            values[asked] = self.extended(requests(children, bases, added[asked], np.nonzero(asked)[0]))
+        return np.where(wanted, values[:, :-1] - values[:, -1:], -np.inf)
+
+    def better(self, present: Parents, other: Parents) -> Parents:
+        """`other` only if it gains more than rounding could."""
+        return other if self.total(other) > self.total(present) + self.tolerance else present
 
     def total(self, parents: Sequence[Sequence[int]]) -> float:
         return math.fsum(self.families(range(len(parents)), parents))

@@ -39,7 +39,7 @@ class TableScore(Score):
         self._states = states = table.states[:-1]
         well_filled = max(_ALWAYS_PROMISING_CELLS, table.sample_size / _PROMISING_ROWS_PER_CELL)
         rows = np.full(table.variables, table.sample_size)
-        super().__init__(rows, TableLimit(states, max_cells), TableLimit(states, well_filled))
+        super().__init__(rows, TableLimit(states, max_cells), TableLimit(states, min(max_cells, well_filled)))
 
     def chance(self, children: np.ndarray) -> np.ndarray:
         freedom = np.outer(self._states[children] - 1.0, self._states - 1.0)
