@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 import pgmpy_hybrid
 from pgmpy_hybrid import bootstrap
 from pgmpy_hybrid.causal_discovery import ChowLiuTree, HybridSearch
+from pgmpy_hybrid.data.dataset import Dataset
 from pgmpy_hybrid.resampling.resamples import Rows
 from pgmpy_hybrid.runtime import progress
 
@@ -106,11 +107,12 @@ def test_copies_of_rows_endorse_no_noise_and_keep_what_is_there(d, repeats, weig
     assert skeleton(result.consensus(0.5)) == CHAIN
 
 
-def test_a_resample_keeps_or_drops_a_respondent_and_thins_a_count():
-    weights, random = np.tile([0.25, 4.0], 2000), np.random.default_rng(0)
-    survey, counts = (Rows(["x"], [[0]], np.zeros((1, 4000)), weights, kind).draw(random) for kind in (True, False))
-    assert set(survey) == {0, 0.25, 4} and set(counts) == {0, 0.25, 1, 2, 3, 4}
-    assert [survey.sum(), counts.sum()] == pytest.approx([0.632 * weights.sum()] * 2, rel=0.05)
+def test_a_resample_keeps_or_drops_a_respondent_and_thins_a_count(workers):
+    data, random = pd.DataFrame({"x": 0, "_weight": np.tile([0.25, 4.0], 2000)}), np.random.default_rng(0)
+    survey, counts = (Rows.of(Dataset(data, workers, weight_kind=kind), workers) for kind in ("survey", "counts"))
+    assert set(survey.draw(random)) == {0, *survey.weights} and set(counts.draw(random)) == {0, 0.25, 1, 2, 3, 4}
+    for rows in (survey, counts):
+        assert rows.draw(random).sum() == pytest.approx(0.632 * rows.weights.sum(), rel=0.05)
 
 
 def test_the_weights_and_their_kind_reach_every_fit(d):

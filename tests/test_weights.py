@@ -117,6 +117,9 @@ def real_counts():
     yield ship, aboard
     yield ship[5:], aboard[5:]
     yield ship.drop(columns="age"), aboard
+    yield ship.drop(columns="age").assign(upper=ship.deck < 2), aboard
+    r = np.random.default_rng(0)
+    yield pd.DataFrame(r.integers(0, 2, (200, 40))), np.ceil(np.exp(r.uniform(0, 7, 200)))  # a few of many baskets
     census, people = cross_table(district=90, sex=2, age=18)
     census = census.assign(name="d" + census.district.astype(str), region=census.district // 10, people=people)
     yield census.sample(frac=0.4, random_state=0).pipe(lambda rows: (rows.drop(columns="people"), rows.people))
