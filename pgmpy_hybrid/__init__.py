@@ -4,6 +4,7 @@ from . import causal_discovery
 from .estimators import ChowLiuTree, HybridSearch
 from .estimators.explanation import Explanation, Summary
 from .network.fitting import fit_parameters
+from .network.model import Network
 from .plotting import plot
 from .resampling.driver import bootstrap
 from .resampling.result import BootstrapResult
@@ -13,6 +14,7 @@ __all__ = [
     "ChowLiuTree",
     "Explanation",
     "HybridSearch",
+    "Network",
     "Summary",
     "bootstrap",
     "causal_discovery",

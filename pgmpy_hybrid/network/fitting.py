@@ -1,35 +1,43 @@
-"""Fit probability tables to a graph, and judge them on other rows."""
+"""Fit probability tables to a graph."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from copy import deepcopy
 from typing import Any
 
 import networkx as nx
 import numpy as np
-from pgmpy.factors.discrete import TabularCPD
-from pgmpy.models import DiscreteBayesianNetwork
 
+from ..data.columns import in_order
 from ..data.dataset import Dataset
-from ..gaps.imputation import Imputer
-from ..graph.dag import Parents
 from ..interop.graphs import fill_graph
 from ..interop.knowledge import check_directed, read_dag
-from ..runtime.arguments import listing, thread_count
+from ..runtime.arguments import listing, progress_bar, thread_count
+from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.probabilities import posterior
-from ..statistics.counts import family_counts
-from .likelihood import log_likelihoods
+from ..statistics.table import Table, build_table, new_codes
+from .certainty import Certainty
+from .cpds import new_cpd
+from .em import fit_tables
+from .model import Network
+from .tables import Structure
 
 MAX_FITTED_CELLS = 100_000_000
 _MAX_AXES = 63  # NumPy's limit, less the child's
-_AVERAGED_SWEEPS = 20
 
 
 def fit_parameters(
-    dag: nx.DiGraph, data: Any, *, state_names: dict[Any, Any] | None = None, sample_weight: Any = None
-) -> DiscreteBayesianNetwork:
+    dag: nx.DiGraph,
+    data: Any,
+    *,
+    state_names: dict[Any, Any] | None = None,
+    sample_weight: Any = None,
+    weight_kind: str | None = None,
+    n_jobs: int | None = -1,
+    show_progress: bool = True,
+) -> Network:
     """Return `dag` as a network that is ready to query.
 
     Tables are smoothed with the priors of the default score, so no probability is zero and no query gives NaN.
@@ -39,60 +47,47 @@ def fit_parameters(
     check_directed(dag, "dag")
     if not len(dag):
         raise ValueError("dag has no nodes. Pass a graph with a node for each variable to fit.")
-    with Workers(thread_count(-1)) as workers:
-        dataset = Dataset(data, workers, state_names, sample_weight, only=list(dag))
-        parents, labels, states = read_dag(dag, dataset.ids, "dag"), dataset.labels, dataset.categories
-        tables = _fit_tables(dataset, parents, states, workers)
-    model = fill_graph(DiscreteBayesianNetwork(), dag.nodes(data=True), dag.edges(data=True))
-    for v, (members, table) in enumerate(zip(parents, tables, strict=True)):
+    with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
+        dataset = Dataset(data, workers, state_names, sample_weight, weight_kind, only=list(dag))
+        return fit_network(dag, dataset, workers, progress)
+
+
+def fit_network(dag: nx.DiGraph, dataset: Dataset, workers: Workers, progress: Progress) -> Network:
+    labels, states = dataset.labels, dict(zip(dataset.labels, dataset.categories, strict=True))
+    # pgmpy's `fit_update` takes it for granted that a table's parents are sorted by label.
+    named_parents = [in_order(labels[p] for p in own) for own in read_dag(dag, dataset.ids, "dag")]
+    _check_sizes(dict(zip(labels, named_parents, strict=True)), states)
+    parents = [tuple(dataset.ids[label] for label in own) for own in named_parents]
+    structure = Structure(parents, [len(own) for own in dataset.categories])
+    fitted = fit_tables(_by_category(dataset, workers), structure, workers, progress)
+
+    model: Network = fill_graph(Network(), deepcopy(list(dag.nodes(data=True))), dag.edges(data=True))
+    model.graph.update(dag.graph)
+    model.sample_size = dataset.table.sample_size
+    for label, own, table, concentration in zip(labels, named_parents, *fitted, strict=True):
         # add_cpds would compare each table with all the others, to find repeats that cannot be here.
-        model.cpds.append(
-            TabularCPD(
-                labels[v],
-                len(states[v]),
-                table.reshape(-1, len(states[v])).T,
-                evidence=[labels[p] for p in members] or None,
-                evidence_card=list(table.shape[:-1]) or None,
-                state_names={labels[u]: list(states[u]) for u in (v, *members)},
-            )
-        )
+        model.cpds.append(new_cpd(label, own, table, states))
+        model._certainties[label] = Certainty.of(model.cpds[-1], concentration)
     return model
 
 
-def mean_log_likelihood(training: Dataset, dag: nx.DiGraph, data: Any, sample_weight: Any, workers: Workers) -> float:
-    """Nats a row of `data` under `dag` fitted to `training`. A state that training lacked gets the prior's share."""
-    rows = Dataset(data, workers, sample_weight=sample_weight, only=training.labels, screen=False)
-    # The rows' own states come first, so that their codes index the tables.
-    states = [list(dict.fromkeys([*new, *old])) for new, old in zip(rows.states, training.states, strict=True)]
-    parents = read_dag(dag, training.ids, "dag")
-    values = log_likelihoods(rows.table, parents, _fit_tables(training, parents, states, workers))
-    return float(np.average(values, weights=rows.table.frequencies))
-
-
-def _fit_tables(dataset: Dataset, parents: Parents, states: list[list[Hashable]], workers: Workers) -> list[np.ndarray]:
-    """A table for each variable over `states`, which include the data's, with the parents' axes first."""
-    shapes = [[len(states[u]) for u in (*members, v)] for v, members in enumerate(parents)]
-    oversized = [v for v, shape in enumerate(shapes) if math.prod(shape) > MAX_FITTED_CELLS or len(shape) > _MAX_AXES]
-    if oversized:
+def _check_sizes(parents: dict[Hashable, list[Hashable]], states: dict[Hashable, list[Hashable]]) -> None:
+    shapes = {label: [len(states[member]) for member in (*own, label)] for label, own in parents.items()}
+    if large := [v for v, shape in shapes.items() if math.prod(shape) > MAX_FITTED_CELLS or len(shape) > _MAX_AXES]:
         raise ValueError(
-            f"The tables of {listing(dataset.labels[v] for v in oversized)} would have more than {MAX_FITTED_CELLS:,} "
-            f"cells or {_MAX_AXES - 1} parents. Give them fewer parents, merge states, or remove unused categories."
+            f"The tables of {listing(large)} would have more than {MAX_FITTED_CELLS:,} cells or {_MAX_AXES - 1} "
+            "parents. Give them fewer parents, merge states, or remove unused categories."
         )
+
+
+def _by_category(dataset: Dataset, workers: Workers) -> Table:
+    """The rows, coded with room for the categories that do not occur."""
     table = dataset.table
-    if table.is_complete:
-        counts = [family_counts(table, v, members) for v, members in enumerate(parents)]
-    else:
-        imputer = Imputer(table, workers)
-        for _ in range(2):  # the first draws blur the tables, and so the choice among the priors
-            imputer.sweep(parents, imputer.sweeps)
-        counts = imputer.sweep(parents, _AVERAGED_SWEEPS)
-    places = []
-    for own, wanted in zip(dataset.states, states, strict=True):
-        place_of = {state: place for place, state in enumerate(wanted)}
-        places.append([place_of[state] for state in own])
-    tables = []
-    for v in range(len(parents)):
-        wider = np.zeros(shapes[v])
-        wider[np.ix_(*(places[u] for u in (*parents[v], v)))] = counts[v]
-        tables.append(wider)
-    return posterior(tables).tables
+    if dataset.states == dataset.categories:
+        return table
+    codes = new_codes(table.variables, table.rows)
+    for v, (states, categories) in enumerate(zip(dataset.states, dataset.categories, strict=True)):
+        place_of = {category: place for place, category in enumerate(categories)}
+        codes[v] = np.array([*(place_of[state] for state in states), len(categories)], np.uint16)[table.column(v)]
+    sizes = np.array([len(categories) for categories in dataset.categories])
+    return build_table(codes, sizes, sizes + (table.widths - table.states)[:-1], table.frequencies, workers)

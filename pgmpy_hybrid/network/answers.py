@@ -1,0 +1,115 @@
+"""Turn labelled questions into codes for the engine, and its answers into pandas objects."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.frames import as_frame
+from ..data.schema import Encoded
+from ..data.weights import WEIGHT_COLUMN
+from ..runtime.arguments import listing, warn
+from ..runtime.workers import Workers
+from .cpds import Snapshot
+from .engine import Engine
+from .tables import starts_of
+
+
+def label_index(labels: Sequence[Hashable], name: Hashable = None) -> pd.Index:
+    """An index of these very objects: tuples are not levels, and 1 beside 2.5 is not 1.0."""
+    is_mixed = len(set(map(type, labels))) > 1
+    return pd.Index(labels, dtype=object if is_mixed else None, name=name, tupleize_cols=False)
+
+
+def marginals(net: Snapshot, engine: Engine, targets: list[int], evidence: Any, do: Any) -> dict[Hashable, pd.Series]:
+    observed, intervened = read_states(net, evidence, "evidence"), read_states(net, do, "do")
+    if both := [net.schema.labels[v] for v in observed if v in intervened]:
+        raise ValueError(f"{listing(both)} cannot be in both evidence and do.")
+    codes = net.structure.states.astype(np.uint16)[:, None]
+    for v, code in (observed | intervened).items():
+        codes[v] = code
+    solution = engine.solve(codes, targets, intervened=list(intervened))
+    if solution.log_likelihoods[0] == -np.inf:
+        verdict = "was too rare for the sampler to meet, or is impossible" if engine.sampled_rows else "is impossible"
+        raise ValueError(f"The evidence {dict(evidence)} {verdict}: the network gives it probability zero.")
+    starts, answers = starts_of(net.structure.states[targets]), {}
+    for v, start, end in zip(targets, starts, starts[1:], strict=False):
+        label, index = net.schema.labels[v], label_index(net.schema.states[v], net.schema.labels[v])
+        answers[label] = pd.Series(solution.marginals[0, start:end], index, name="probability")
+    return answers
+
+
+def read_states(net: Snapshot, given: Any, argument: str) -> dict[int, int]:
+    """A dict from label to state, or a row of a table. Its gaps are left out."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping | pd.Series):
+        raise TypeError(f"{argument} must be a dict from variable to state; got {type(given).__name__}.")
+    codes = {}
+    for label, state in given.items():
+        v = net.id_of(label, argument)
+        is_gap = pd.isna(state) is True and net.schema.code_of(label, state) is None
+        if not is_gap or argument != "evidence":
+            codes[v] = net.code_of(v, state, argument)
+    return codes
+
+
+def read_rows(net: Snapshot, data: Any, workers: Workers, fate: str) -> tuple[pd.DataFrame, Encoded]:
+    """`fate` says, for the warning, what becomes of values that are no states."""
+    frame = as_frame(data, may_be_empty=True)
+    # A misspelt column would otherwise be taken for a missing one, and its evidence lost.
+    if strange := [label for label in frame.columns if label not in net.schema.ids and label != WEIGHT_COLUMN]:
+        raise ValueError(
+            f"data has the columns {listing(strange)}, which are not in the model. Drop or rename them. "
+            f"Its variables are {listing(net.schema.labels)}."
+        )
+    encoded = net.schema.encode(frame, workers)
+    if encoded.unseen:
+        named = "; ".join(f"{label!r} has {listing(values)}" for label, values in encoded.unseen.items())
+        warn(f"Some values are not among the network's states, and {fate}: {named}.")
+    return frame, encoded
+
+
+def absent_variables(net: Snapshot, frame: pd.DataFrame) -> list[int]:
+    present = set(frame.columns)
+    return [v for v, label in enumerate(net.schema.labels) if label not in present]
+
+
+def unseen_cells(frame: pd.DataFrame, encoded: Encoded, label: Hashable) -> np.ndarray:
+    """`[row]`: whether the column holds a value that is neither a state nor a gap."""
+    if label not in encoded.unseen:
+        return np.zeros(len(frame), bool)
+    return np.asarray(frame.iloc[:, frame.columns.tolist().index(label)].isin(encoded.unseen[label]))
+
+
+def probabilities(net: Snapshot, engine: Engine, frame: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
+    if not (targets := absent_variables(net, frame)):
+        raise ValueError("No variable missing in data. Drop the columns that you want probabilities for.")
+    solution = engine.solve(codes, targets)
+    refuse_impossible(frame, solution.log_likelihoods == -np.inf)
+    names = [f"{net.schema.labels[v]}_{state}" for v in targets for state in net.schema.states[v]]
+    return pd.DataFrame(solution.marginals, frame.index, names, copy=False)
+
+
+def refuse_impossible(frame: pd.DataFrame, impossible: np.ndarray) -> None:
+    if impossible.any():
+        raise ValueError(
+            f"The rows {listing(frame.index[impossible])} are impossible: the network gives them probability zero. "
+            "Drop them, or fit the tables with fit_parameters, which leaves no zeros."
+        )
+
+
+def warn_if_sampled(engine: Engine, of_likelihoods: bool = False) -> None:
+    if not engine.sampled_rows:
+        return
+    spread = 1 / engine.fewest_effective_draws
+    error = math.sqrt(max(spread - 1 / engine.draws, 0)) if of_likelihoods else math.sqrt(spread) / 2
+    what = "log-likelihood" if of_likelihoods else "probability"
+    warn(
+        f"Exact inference would pass max_cells, so {engine.sampled_rows:,} answer(s) were sampled, with "
+        f"{engine.draws:,} seeded draws each. The standard error of a {what} is up to about {error:.2g}."
+    )

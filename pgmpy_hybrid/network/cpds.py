@@ -1,0 +1,91 @@
+"""Translate between pgmpy's CPDs and flat tables."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
+
+from ..data.columns import MAX_STATES
+from ..data.schema import Schema
+from ..runtime.arguments import listing
+from .tables import Structure, joined
+
+_ROUNDING = 0.0101  # of a distribution's sum, as pgmpy's `check_model` allows
+
+
+class Snapshot(NamedTuple):
+    """A network as it is at one moment. Every question takes a new one, so no edit can go unnoticed."""
+
+    schema: Schema
+    structure: Structure
+    values: np.ndarray  # [cell]
+
+    def id_of(self, label: Any, argument: str) -> int:
+        try:
+            return self.schema.ids[label]
+        except (KeyError, TypeError):
+            known = listing(self.schema.labels)
+            raise ValueError(f"{argument} names {label!r}, which is not one of the variables {known}.") from None
+
+    def code_of(self, v: int, state: Any, argument: str) -> int:
+        label = self.schema.labels[v]
+        if (code := self.schema.code_of(label, state)) is None:
+            states = listing(self.schema.states[v])
+            raise ValueError(f"{argument} gives {label!r} the state {state!r}, but its states are {states}.")
+        return code
+
+
+def take_snapshot(model: DiscreteBayesianNetwork) -> Snapshot:
+    """Refuses what `check_model` would, in a fraction of its time."""
+    labels, cpds = list(model), {cpd.variable: cpd for cpd in model.cpds}
+    if not labels:
+        raise ValueError("The network has no variables.")
+    if bare := [label for label in labels if label not in cpds]:
+        raise ValueError(f"The network has no table for {listing(bare)}. Use fit_parameters or add_cpds.")
+    schema = Schema(labels, [cpds[label].state_names[label] for label in labels])
+    ids, parents, tables = schema.ids, [], []
+    for label, states in zip(labels, schema.states, strict=True):
+        cpd = cpds[label]
+        given = cpd.variables[1:]
+        if set(given) != set(model.predecessors(label)):
+            raise ValueError(
+                f"The table of {label!r} is conditional on {given}, but its parents are "
+                f"{list(model.predecessors(label))}. Fit the network again after changing its arcs."
+            )
+        own = [schema.states[ids[parent]] for parent in given]
+        shape = (len(states), *map(len, own))
+        if own != [list(cpd.state_names[parent]) for parent in given] or cpd.values.shape != shape:
+            raise ValueError(f"The table of {label!r} does not match the states of that variable and its parents.")
+        if len(states) > MAX_STATES:
+            raise ValueError(f"{label!r} has {len(states):,} states; the limit is {MAX_STATES:,}.")
+        parents.append(tuple(ids[parent] for parent in given))
+        tables.append(np.asarray(cpd.values).reshape(len(states), -1).T)
+    structure, values = Structure(parents, [len(states) for states in schema.states]), joined(tables)
+    sums = structure.row_sums(values).repeat(structure.row_lengths)
+    if not (valid := (values >= 0) & (np.abs(sums - 1) <= _ROUNDING)).all():
+        wrong = labels[structure.layout.table_starts.searchsorted(valid.argmin(), "right") - 1]
+        raise ValueError(f"The table of {wrong!r} has probabilities that are negative or do not add up to 1.")
+    return Snapshot(schema, structure, values / sums)
+
+
+def new_cpd(
+    label: Hashable, parents: Sequence[Hashable], table: np.ndarray, states: Mapping[Hashable, Sequence[Hashable]]
+) -> TabularCPD:
+    """`table` has the parents' axes first."""
+    return TabularCPD(
+        label,
+        table.shape[-1],
+        table.reshape(-1, table.shape[-1]).T,
+        evidence=list(parents) or None,
+        evidence_card=list(table.shape[:-1]) or None,
+        state_names={member: list(states[member]) for member in (label, *parents)},
+    )
+
+
+def table_of(cpd: TabularCPD, parents: Sequence[Hashable]) -> np.ndarray:
+    """The CPD's values, with the axes of `parents` first and in that order."""
+    return np.asarray(cpd.values).transpose([cpd.variables.index(member) for member in (*parents, cpd.variable)])

@@ -1,0 +1,134 @@
+"""What each variable does to a target: when it is observed, and when it is set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ..graph.dag import ancestors_first
+from ..interop.graphs import equivalence_class
+from .cpds import Snapshot
+from .engine import Engine
+from .tables import Structure
+
+HOW = ("observed", "set")
+TABLE_DRAWS = 1_000  # puts an end of a 95% interval within about a tenth of a standard error
+_DRAWN_CELLS = 1 << 22  # of drawn tables, at a time
+_RARE = 1e-3  # a state below this makes a poor reference
+
+
+def effects_table(
+    net: Snapshot,
+    graph: nx.DiGraph,
+    exact: Engine,
+    quick: Engine,
+    concentrations: Sequence[np.ndarray | None],
+    target: int,
+    outcomes: list[int],
+    references: dict[int, int],
+    level: float,
+) -> pd.DataFrame:
+    """`exact` gives the estimates, and `quick` their draws. `concentrations` has each table's, where that is known."""
+    structure, labels, states = net.structure, net.schema.labels, net.schema.states
+    exact.share = 0.0
+    estimates, prior = _chances(exact, 1, target, outcomes)
+    drawn = []
+    for values in _drawn_tables(structure, net.values, concentrations):
+        quick.use_tables(values)
+        quick.share = len(values) / TABLE_DRAWS
+        drawn.append(_chances(quick, len(values), target, outcomes)[0])
+    chances = np.concatenate([estimates, *drawn])  # [the estimate and then each draw, outcome, how, state]
+
+    unsettled, starts, records = unsettled_causes(graph, net, target), structure.layout.first_state, []
+    for v in (v for v in range(len(structure)) if v != target):
+        own = chances[..., starts[v] : starts[v + 1]]
+        reference = references.get(v, int(np.argmax(prior[0, starts[v] : starts[v + 1]] >= _RARE)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            measures = np.stack([own, own - own[..., [reference]], own / own[..., [reference]]], axis=-1)
+            figures = np.stack([measures[0], *_interval(measures[1:], level)], axis=-1)
+        for (i, outcome), (j, how), code in product(enumerate(outcomes), enumerate(HOW), range(len(states[v]))):
+            names = states[target][outcome], labels[v], how, states[v][code], states[v][reference]
+            records.append((*names, *figures[i, j, code].ravel(), how == "set" and v in unsettled))
+    numbers = [name + end for name in ("probability", "difference", "ratio") for end in ("", "_low", "_high")]
+    columns = ["outcome", "variable", "how", "state", "reference", *numbers, "unsettled"]
+    table = pd.DataFrame(records, columns=columns, dtype=object)
+    return table.astype(dict.fromkeys(numbers, float) | {"unsettled": bool})
+
+
+def _interval(draws: np.ndarray, level: float) -> np.ndarray:
+    if not len(draws):
+        return np.full((2, *draws.shape[1:]), np.nan)
+    return np.asarray(np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0))
+
+
+def _drawn_tables(
+    structure: Structure, values: np.ndarray, concentrations: Sequence[np.ndarray | None]
+) -> Iterator[np.ndarray]:
+    """Batches of `[draw, cell]` from each row's Dirichlet distribution. There are none if any table lacks one."""
+    known = [own for own in concentrations if own is not None]
+    if len(known) < len(concentrations):
+        return
+    shapes, random = values * np.concatenate(known).repeat(structure.row_lengths), np.random.default_rng(0)
+    step = max(1, _DRAWN_CELLS // structure.cells)
+    for start in range(0, TABLE_DRAWS, step):
+        gammas = random.standard_gamma(shapes, (min(step, TABLE_DRAWS - start), structure.cells))
+        yield structure.normalised(np.maximum(gammas, 1e-100))  # a tiny shape draws zeros
+
+
+def _chances(engine: Engine, variants: int, target: int, outcomes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """`[variant, outcome, how, state]`: the outcome's probability. Also `[variant, state]`: the state's own.
+
+    Bayes' rule gives them for all states at once, from the likelihood of the outcome and the marginals given it.
+    """
+    structure = engine.structure
+    starts, everything = structure.layout.first_state, range(len(structure))
+    causes = [v for v in ancestors_first(structure.parents, [target])[0] if v != target]
+    engine.share /= len(causes) + 1
+
+    def joint(given: list[int], targets: Sequence[int], intervened: Sequence[int] = ()) -> np.ndarray:
+        codes = np.tile(structure.states.astype(np.uint16)[:, None], variants * len(given))
+        codes[target] = np.tile(given, variants)
+        rows = np.arange(variants).repeat(len(given))
+        logs, marginals = engine.solve(codes, targets, intervened=intervened, whole=True, variants=rows)
+        return np.asarray((np.exp(logs)[:, None] * marginals).reshape(variants, len(given), -1))
+
+    with_each = joint(list(range(structure.states[target])), everything)
+    prior = with_each.sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        observed = with_each[:, outcomes] / prior[:, None]
+    # Setting a variable that is no ancestor changes nothing.
+    when_set = prior[:, starts[target] + np.array(outcomes), None].repeat(starts[-1], axis=2)
+    for v in causes:  # without its own table, each of its states has weight one
+        when_set[..., starts[v] : starts[v + 1]] = joint(outcomes, [v], [v])
+    return np.stack([observed, when_set], axis=2), prior
+
+
+def unsettled_causes(graph: nx.DiGraph, net: Snapshot, target: int) -> set[int]:
+    """The variables whose effect on `target` differs between equivalent graphs.
+
+    Those are the ones with a possibly causal path to it that starts on a reversible arc (Perkovic, 2020). It is enough
+    to look at paths that, after that first arc, have no shortcut past one variable.
+    """
+    arcs, reversible = equivalence_class(graph, net.schema.ids, "The network")
+    pattern = nx.DiGraph([*arcs, *(arc[::-1] for arc in reversible)])
+
+    def reaches_target(cause: int) -> bool:
+        barred = {cause, *(u for u in pattern.pred[cause] if u not in pattern[cause])}
+        waiting = [(-1, u) for u in pattern[cause] if cause in pattern[u]]
+        seen = set(waiting)
+        while waiting:
+            before, here = waiting.pop()
+            if here == target:
+                return True
+            for after in pattern[here]:
+                has_shortcut = after == before or pattern.has_edge(before, after) or pattern.has_edge(after, before)
+                if after not in barred and not has_shortcut and (here, after) not in seen:
+                    seen.add((here, after))
+                    waiting.append((here, after))
+        return False
+
+    return {v for v in pattern if v != target and reaches_target(v)}

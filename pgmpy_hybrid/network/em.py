@@ -1,0 +1,128 @@
+"""Fit tables to rows with gaps by EM, with the extrapolation of SQUAREM (Varadhan and Roland, 2008).
+
+The priors are weighed, and the tables' certainty is measured, on no more observations than were really made.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..runtime.arguments import warn
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
+from ..scores.probabilities import Posterior, Smoothing, choose_smoothing
+from ..statistics.counts import family_counts
+from ..statistics.table import Table
+from .engine import Engine
+from .tables import Structure, joined, row_keys
+
+# EM visits every row many times, so it samples a row's gaps once that is much the cheaper way.
+MAX_CELLS = 1 << 15
+_DRAWS = 32  # their noise averages out over the rows
+# Nats for each cell of the tables. A cell that is one standard error from its best value costs half a nat.
+_ROUGH, _CONVERGED = 1e-2, 1e-6
+_SAMPLED = 1e-3  # the sampler's noise hides smaller gains
+_MAX_CYCLES = 300
+
+
+class _Point(NamedTuple):
+    values: np.ndarray  # [cell]: tables
+    counts: np.ndarray  # [cell]: expected under them
+    log_likelihood: float
+    is_sampled: bool
+
+
+def fit_tables(table: Table, structure: Structure, workers: Workers, progress: Progress) -> Posterior:
+    """The converged tables, and how many observations stand behind each of their rows."""
+    known = [family_counts(table, v, own) for v, own in enumerate(structure.parents)]
+    if table.is_complete:
+        counts, smoothing = known, choose_smoothing(known)
+    else:
+        counts, smoothing = _Search(table, structure, workers, progress).run(known)
+    return Posterior(
+        [how.table(found) for how, found in zip(smoothing, counts, strict=True)],
+        [how.concentration(found) for how, found in zip(smoothing, known, strict=True)],
+    )
+
+
+class _Search:
+    def __init__(self, table: Table, structure: Structure, workers: Workers, progress: Progress) -> None:
+        self._structure, self._workers, self._progress = structure, workers, progress
+        self._margins = [table.state_totals(v) for v in range(table.variables)]
+        self._codes, self._weights = _distinct_rows(table)
+
+    def run(self, known: list[np.ndarray]) -> tuple[list[np.ndarray], list[Smoothing]]:
+        """The expected counts at convergence, and their smoothing."""
+        occurring, split = [margin > 0 for margin in self._margins], self._structure.split
+        # Start from the rows that hold each whole family, and from the child's margin where there are none.
+        start = [found + (own + 1) / (own.sum() + 1) for found, own in zip(known, self._margins, strict=True)]
+        point = self._expect(self._structure.normalised(joined(start)))
+        for tolerance, share in ((_ROUGH, 0.3), (_CONVERGED, 1.0)):
+            self._progress.stage("Fitting the tables", share)
+            real = [_scaled(found, own) for found, own in zip(split(point.counts), known, strict=True)]
+            smoothing = choose_smoothing(real, occurring)
+            point = self._converge(point, smoothing, tolerance)
+        return split(point.counts), smoothing
+
+    def _converge(self, point: _Point, smoothing: list[Smoothing], tolerance: float) -> _Point:
+        longest, calm_cycles = 4.0, 0
+        for cycle in range(_MAX_CYCLES):
+            pseudo = self._pseudo_counts(point.counts, smoothing)
+            once = self._expect(self._maximise(point.counts, smoothing))
+            twice = self._maximise(once.counts, smoothing)
+            values, length = self._extrapolate(point, once.values, twice, pseudo, longest)
+            leap = self._expect(self._maximise(self._expect(values).counts, smoothing))
+            before, plain, bold = (p.log_likelihood + (pseudo * np.log(p.values)).sum() for p in (point, once, leap))
+            if bold >= plain:
+                point, longest = leap, longest * 4 if length == longest else longest
+            else:
+                point, longest = self._expect(twice), max(length / 4, 2.0)
+            least = max(tolerance, _SAMPLED * point.is_sampled) * self._structure.cells + 1e-13 * abs(before)
+            calm_cycles = calm_cycles + 1 if max(plain, bold) - before < least else 0
+            if calm_cycles == (2 if tolerance == _CONVERGED else 1):  # one may just be a failed leap
+                return point
+            self._progress.advance(0.15 * 0.85**cycle)  # how many are left is not known
+        warn(f"EM had not settled after {_MAX_CYCLES} cycles: the known values say little about some of the tables.")
+        return point
+
+    def _expect(self, values: np.ndarray) -> _Point:
+        engine = Engine(self._structure, values, self._workers, self._progress, MAX_CELLS, _DRAWS)
+        engine.share = 0.0
+        counts, log_likelihood = engine.expected_counts(self._codes, self._weights)
+        return _Point(values, counts, log_likelihood, engine.sampled_rows > 0)
+
+    def _maximise(self, counts: np.ndarray, smoothing: list[Smoothing]) -> np.ndarray:
+        return joined([how.table(found) for how, found in zip(smoothing, self._structure.split(counts), strict=True)])
+
+    def _pseudo_counts(self, counts: np.ndarray, smoothing: list[Smoothing]) -> np.ndarray:
+        """What the smoothing adds to these counts. EM climbs the likelihood of the rows and of these together."""
+        pairs = zip(smoothing, self._structure.split(counts), strict=True)
+        return joined([how.table(found) * how.concentration(found)[..., None] for how, found in pairs]) - counts
+
+    def _extrapolate(
+        self, point: _Point, once: np.ndarray, twice: np.ndarray, pseudo: np.ndarray, longest: float
+    ) -> tuple[np.ndarray, float]:
+        """Where two steps of EM are heading, and the length of the leap in steps. Logarithms keep it a distribution."""
+        start, middle, end = np.log(point.values), np.log(once), np.log(twice)
+        step, bend, weights = middle - start, end - 2 * middle + start, np.abs(point.counts + pseudo)
+        squared = (weights * step**2).sum() / max((weights * bend**2).sum(), 1e-200)
+        length = min(max(math.sqrt(squared), 1.0), longest)
+        logs = np.clip(start + 2 * length * step + length**2 * bend, end - 20, end + 20)
+        return self._structure.normalised(np.exp(logs)), length
+
+
+def _scaled(expected: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Expected counts, scaled down to the number of rows that hold the whole family."""
+    return np.asarray(expected * (known.sum() / max(expected.sum(), 1e-300)))
+
+
+def _distinct_rows(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """`codes[variable, row]` and weights. Rows with the same gaps come together, and so share their plan."""
+    codes = table.codes[table.columns[:-1]]
+    _, first, inverse = np.unique(row_keys(codes), return_index=True, return_inverse=True)
+    codes, weights = codes[:, first], np.bincount(inverse, table.frequencies).astype(float)
+    order = np.argsort(row_keys(codes == table.states[:-1, None]), kind="stable")
+    return codes[:, order], weights[order]

@@ -1,0 +1,205 @@
+"""The fitted network."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+from ..data.columns import in_order
+from ..interop.graphs import fill_graph
+from ..runtime.arguments import choice, generator, number, progress_bar, thread_count, warn, whole_number
+from ..runtime.workers import Workers
+from . import answers
+from .certainty import Certainty
+from .cpds import Snapshot, new_cpd, table_of, take_snapshot
+from .effects import effects_table
+from .engine import DRAWS, MAX_CELLS, Engine
+from .exchange import FILETYPES, read_foreign, write_foreign
+from .files import Contents, read_json, write_json
+from .prediction import predictions
+
+States = Mapping[Any, Any] | pd.Series | None
+
+_QUERY_DRAWS = 100_000  # a single question can afford a standard error of about 0.002
+_MOST_CELLS = 1 << 32  # keeps the sizes of tables within 64 bits while they are planned
+_INTERVAL_CELLS = 1 << 19  # an interval asks its question a thousand times
+_SUMMED_OUT = "are summed out like gaps"
+
+
+class Network(DiscreteBayesianNetwork):
+    """A discrete Bayesian network that answers questions exactly and quickly, and is saved whole.
+
+    It holds no training rows, and reads its CPDs afresh for every question.
+
+    `max_cells` limits the tables of exact inference for one row, at 8 bytes each. Past it, answers are sampled, with a
+    warning that gives their error. `sample_size` is the number of observations that `fit_parameters` had, or None.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.max_cells = MAX_CELLS
+        self.sample_size: float | None = None
+        self._certainties: dict[Hashable, Certainty] = {}
+
+    @classmethod
+    def from_pgmpy(cls, model: DiscreteBayesianNetwork) -> Network:
+        """An independent copy of any discrete network, with the attributes of its nodes and arcs."""
+        if not isinstance(model, DiscreteBayesianNetwork):
+            raise TypeError(
+                f"model must be a DiscreteBayesianNetwork; got {type(model).__name__}. To give a graph its tables, "
+                "use fit_parameters."
+            )
+        nodes = [(label, deepcopy(attributes)) for label, attributes in model.nodes(data=True)]
+        network: Network = fill_graph(cls(), nodes, model.edges(data=True))
+        network.graph.update(model.graph)
+        network.cpds = [cpd.copy() for cpd in model.cpds]
+        if isinstance(model, Network):
+            network.max_cells, network.sample_size = model.max_cells, model.sample_size
+            network._certainties = dict(model._certainties)
+        return network
+
+    def copy(self) -> Network:
+        return self.from_pgmpy(self)
+
+    def fit_update(self, data: pd.DataFrame, n_prev_samples: int | None = None, n_jobs: int = 1) -> None:
+        """pgmpy's update, which would scramble any table whose parents are not sorted."""
+        for place, cpd in enumerate(self.cpds):
+            if (parents := in_order(cpd.variables[1:])) != cpd.variables[1:]:
+                self.cpds[place] = new_cpd(cpd.variable, parents, table_of(cpd, parents), cpd.state_names)
+        super().fit_update(data, n_prev_samples, n_jobs)
+
+    def query(self, variable: Hashable, evidence: States = None, do: States = None) -> pd.Series:
+        """The probability of each state of `variable`, when `evidence` is observed and `do` is set."""
+        with self._asking(draws=_QUERY_DRAWS) as (net, engine, _):
+            return answers.marginals(net, engine, [net.id_of(variable, "variable")], evidence, do)[variable]
+
+    def marginals(self, evidence: States = None, do: States = None) -> dict[Hashable, pd.Series]:
+        """`query` for every variable at once. One that is observed or set has all its probability on that state."""
+        with self._asking(draws=_QUERY_DRAWS) as (net, engine, _):
+            return answers.marginals(net, engine, list(range(len(self))), evidence, do)
+
+    def predict(
+        self,
+        data: Any,
+        algo: type | None = None,
+        stochastic: bool = False,
+        n_jobs: int | None = -1,
+        seed: int | None = None,
+        *,
+        show_progress: bool = True,
+        **kwargs: Any,
+    ) -> pd.DataFrame:
+        """`data` with the variables that it lacks, in their most probable joint state, and with its gaps filled.
+
+        `stochastic=True` draws the states. An `algo`, or options for one, hands the work to pgmpy.
+        """
+        if algo is not None or kwargs:  # pgmpy sorts its answer by the index
+            answer = super().predict(data.reset_index(drop=True), algo, stochastic, n_jobs, seed, **kwargs)
+            return answer.set_axis(data.index)
+        with self._asking(n_jobs, show_progress) as (net, engine, workers):
+            frame, encoded = answers.read_rows(net, data, workers, _SUMMED_OUT)
+            return predictions(net, engine, frame, encoded, generator(seed) if stochastic else None)
+
+    def predict_probability(self, data: Any, *, n_jobs: int | None = -1, show_progress: bool = True) -> pd.DataFrame:
+        """A column `variable_state` for each state of each variable that `data` lacks. Gaps are summed out."""
+        with self._asking(n_jobs, show_progress) as (net, engine, workers):
+            frame, encoded = answers.read_rows(net, data, workers, _SUMMED_OUT)
+            return answers.probabilities(net, engine, frame, encoded.codes)
+
+    def score_samples(self, data: Any, *, n_jobs: int | None = -1, show_progress: bool = True) -> pd.Series:
+        """Each row's log-likelihood in nats, with gaps and absent columns summed out.
+
+        A value that is no state counts as a gap that happens once in `sample_size + 1` rows, or never if that is None.
+        """
+        surprise = math.inf if self.sample_size is None else math.log1p(self.sample_size)
+        with self._asking(n_jobs, show_progress, of_likelihoods=True) as (net, engine, workers):
+            frame, encoded = answers.read_rows(net, data, workers, f"cost {surprise:.3g} nats each")
+            logs = engine.solve(encoded.codes, whole=True).log_likelihoods
+        for label in encoded.unseen:
+            logs[answers.unseen_cells(frame, encoded, label)] -= surprise
+        return pd.Series(logs, frame.index, name="log_likelihood", copy=False)
+
+    def effects(
+        self,
+        target: Hashable,
+        state: Hashable = None,
+        *,
+        reference: States = None,
+        level: float = 0.95,
+        n_jobs: int | None = -1,
+        show_progress: bool = True,
+    ) -> pd.DataFrame:
+        """The probability that `target` is in `state`, when each state of each other variable is observed, and is set.
+
+        `state` defaults to the second of two states, and to each of more. `reference` maps variables to the state
+        that their others are compared with. `level` is that of the intervals.
+        """
+        net, level = take_snapshot(self), number("level", level, 0, 1, ends=False)
+        v = net.id_of(target, "target")
+        count = len(net.schema.states[v])
+        outcomes = [net.code_of(v, state, "state")] if state is not None else [1] if count == 2 else list(range(count))
+        references = answers.read_states(net, reference, "reference")
+        known = self._current_certainties()
+        concentrations = [known[label].concentration if label in known else None for label in self]
+        if len(known) < len(self):
+            warn("The intervals are NaN: only tables that are as fit_parameters made them know their uncertainty.")
+        with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
+            progress.stage("Effects", 1.0)
+            exact = Engine(net.structure, net.values, workers, progress, self._limit(), _QUERY_DRAWS)
+            quick = Engine(net.structure, net.values, workers, progress, min(self._limit(), _INTERVAL_CELLS))
+            table = effects_table(net, self, exact, quick, concentrations, v, outcomes, references, level)
+        answers.warn_if_sampled(exact)
+        if quick.sampled_rows:
+            warn("This network is large, so the intervals include some sampling noise, which makes them wider.")
+        return table
+
+    def save(self, filename: str | PathLike[str], filetype: str = "bif") -> None:
+        """Write a `.json` file, which keeps everything, or one of pgmpy's formats. The extension decides, if known."""
+        path, filetype = _file(filename, filetype)
+        if filetype == "json":
+            write_json(path, Contents(self, self._current_certainties(), self.sample_size))
+        else:
+            write_foreign(path, filetype, self)
+
+    @classmethod
+    def load(cls, filename: str | PathLike[str], filetype: str = "bif", **kwargs: Any) -> Network:
+        """Read what `save` wrote, or any file that pgmpy reads."""
+        path, filetype = _file(filename, filetype)
+        if filetype != "json":
+            return cls.from_pgmpy(read_foreign(path, filetype, kwargs))
+        contents = read_json(path)
+        network = cls.from_pgmpy(contents.model)
+        network.sample_size, network._certainties = contents.sample_size, dict(contents.certainties)
+        return network
+
+    @contextmanager
+    def _asking(
+        self, n_jobs: int | None = 1, show_progress: bool = False, draws: int = DRAWS, of_likelihoods: bool = False
+    ) -> Iterator[tuple[Snapshot, Engine, Workers]]:
+        net = take_snapshot(self)
+        with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
+            progress.stage("Inference", 1.0)
+            engine = Engine(net.structure, net.values, workers, progress, self._limit(), draws)
+            yield net, engine, workers
+        answers.warn_if_sampled(engine, of_likelihoods)
+
+    def _limit(self) -> int:
+        return min(whole_number("max_cells", self.max_cells, 1), _MOST_CELLS)
+
+    def _current_certainties(self) -> dict[Hashable, Certainty]:
+        pairs = ((cpd, self._certainties.get(cpd.variable)) for cpd in self.cpds)
+        return {cpd.variable: found for cpd, found in pairs if found is not None and found.holds_for(cpd)}
+
+
+def _file(filename: str | PathLike[str], filetype: str) -> tuple[Path, str]:
+    path, known = Path(filename), ("json", *FILETYPES)
+    filetype, extension = choice("filetype", filetype, known), path.suffix[1:].lower()
+    return path, extension if extension in known else filetype

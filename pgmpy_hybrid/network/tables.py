@@ -1,0 +1,94 @@
+"""A network's tables as the kernels read them: one flat array, on integer ids."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..graph.dag import Parents, ancestors_first
+from ..kernels.inference_types import Layout
+
+_LEAST_GUESS = 1e-6  # the sampler must be able to propose every state
+
+
+class Structure:
+    """The graph and each variable's number of states. A table has an axis for each parent, and then the child's."""
+
+    def __init__(self, parents: Parents, states: Sequence[int]) -> None:
+        self.parents, self.states = parents, np.array(states, np.int64)
+        self.shapes = [tuple(states[u] for u in (*own, v)) for v, own in enumerate(parents)]
+        members, strides, table_starts = [], [], [0]
+        for v, (own, shape) in enumerate(zip(parents, self.shapes, strict=True)):
+            members += [*own, v]
+            steps = [1]
+            for count in reversed(shape):
+                steps.append(steps[-1] * count)
+            table_starts.append(table_starts[-1] + steps.pop())
+            strides += reversed(steps)
+        order, cycle = ancestors_first(parents, range(len(parents)))
+        if cycle:
+            raise ValueError("The network has a cycle.")
+        sizes = [len(shape) for shape in self.shapes]
+        by_member = np.argsort(members, kind="stable")
+        self.layout = Layout(
+            states=np.append(self.states, 1),
+            first_state=starts_of(states),
+            children_first=np.array(order[::-1]),
+            table_starts=np.array(table_starts),
+            member_starts=starts_of(sizes),
+            members=np.array(members),
+            strides=np.array(strides),
+            family_starts=starts_of(np.bincount(members)),
+            families=np.arange(len(parents)).repeat(sizes)[by_member],
+        )
+        self.cells = table_starts[-1]
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def row_lengths(self) -> np.ndarray:
+        """The cells of each distribution in the flat array, of which a table has one for each value of its parents."""
+        return self.states.repeat(np.diff(self.layout.table_starts) // self.states)
+
+    def row_sums(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, starts_of(self.row_lengths)[:-1], axis=-1)
+
+    def normalised(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values / self.row_sums(values).repeat(self.row_lengths, axis=-1))
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """Each variable's table, as a view of the flat array."""
+        parts = np.split(values, self.layout.table_starts[1:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
+
+    def rough_marginals(self, values: np.ndarray) -> np.ndarray:
+        """`[state]`: what each variable's distribution would be if its parents were independent. None is zero."""
+        tables = self.split(values)
+        for v in self.layout.children_first[::-1]:
+            for parent in self.parents[v]:
+                tables[v] = np.tensordot(tables[parent], tables[v], 1)
+        return np.maximum(np.concatenate(tables), _LEAST_GUESS)
+
+
+def starts_of(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where each part starts when parts of these sizes are joined, and where the last ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    starts[1:] = sizes
+    return starts.cumsum()
+
+
+def joined(tables: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([table.ravel() for table in tables], dtype=float)
+
+
+def row_keys(codes: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row of `codes[variable, row]`."""
+    keys = np.zeros(codes.shape[1], np.uint64)
+    for column in codes:
+        keys += column
+        keys *= np.uint64(0xD6E8FEB86659FD93)
+        keys ^= keys >> np.uint64(32)
+    return keys
