@@ -11,8 +11,11 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from ..data.dataset import Dataset
-from ..network.fitting import mean_log_likelihood
+from ..network.fitting import fit_network
+from ..network.held_out import MAX_SCORED_CELLS, mean_log_likelihood
+from ..network.model import Network
 from ..runtime.arguments import thread_count
+from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 
 with warnings.catch_warnings():
@@ -25,6 +28,7 @@ class EncodedEstimator(StructureEstimator):
     """Encodes the data once. pgmpy's constructor is not called: it takes longer than a whole tree does."""
 
     independencies = None
+    _scored: Network | None = None  # the last graph that was scored, with its tables
 
     def __init__(
         self, data: Any, state_names: Any, sample_weight: Any, weight_kind: str | None, n_jobs: int | None
@@ -51,8 +55,11 @@ class EncodedEstimator(StructureEstimator):
         }
 
     def _mean_log_likelihood(self, dag: DAG, data: Any, sample_weight: Any) -> float:
-        with self._workers() as workers:
-            return mean_log_likelihood(self._dataset, dag, data, sample_weight, workers)
+        if self._scored is None or set(self._scored.edges) != set(dag.edges):
+            with self._workers() as workers:
+                self._scored = fit_network(dag, self._dataset, workers, Progress())
+            self._scored.max_cells = MAX_SCORED_CELLS
+        return mean_log_likelihood(self._scored, data, sample_weight, self.n_jobs)
 
     def _workers(self) -> Workers:
         return Workers(thread_count(self.n_jobs))

@@ -68,6 +68,7 @@ class Planner(NamedTuple):
     costs: np.ndarray  # [slot]: of eliminating it, or STALE
     remaining: np.ndarray  # [slot]: the slots that are not yet eliminated
     near: np.ndarray  # [variable + 1]: one slot's neighbours, or one step's scope
+    listed: np.ndarray  # [variable + 1]: one input's unknown variables
     in_scope: np.ndarray  # [variable + 1]: all False between steps
     first_input: np.ndarray  # [variable + 1]: the head of a list of inputs that wait for it, or -1
     next_input: np.ndarray  # [family + step]: the links of those lists

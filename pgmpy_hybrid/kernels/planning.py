@@ -207,7 +207,7 @@ def _write_steps(
         work.place[work.order[place]], work.first_input[work.order[place]] = place, -1
     for family in range(nothing):
         if work.status[family] == TAKEN or (question.whole and work.status[family] == WAITING):
-            _hand_on(states, codes, work, family, _variables(layout, plans, family))
+            _hand_on(layout, codes, work, plans, family)
     step, cells, item = first, 0, steps[first - 1, END] if first else 0
     for place in range(count):
         v, more = work.order[place], True
@@ -233,7 +233,7 @@ def _write_steps(
                 elif question.split and not has_own_table:
                     steps[step, KIND] = AVERAGE
                 if not sums_to_one:
-                    _hand_on(states, codes, work, nothing + step, items[item - width + 1 : item])
+                    _hand_on(layout, codes, work, plans, nothing + step)
             step += 1
     return step, cells
 
@@ -251,9 +251,10 @@ def _take_inputs(
     width, size = 1, states[v]
     source, work.first_input[v] = work.first_input[v], -1
     while source >= 0:
-        following, variables, grown = work.next_input[source], _variables(layout, plans, source), size
+        following, grown = work.next_input[source], size
+        variables = work.listed[: _list_unknowns(layout, codes, plans, source, work.listed)]
         for u in variables:
-            if codes[u] == states[u] and not work.in_scope[u]:
+            if not work.in_scope[u]:
                 grown *= states[u]
         if question.split and item > start and grown > max(size, question.limit):
             work.next_input[source], work.first_input[v] = work.first_input[v], source
@@ -261,7 +262,7 @@ def _take_inputs(
             plans.items[item], size = source, grown
             item += 1
             for u in variables:
-                if codes[u] == states[u] and not work.in_scope[u]:
+                if not work.in_scope[u]:
                     work.near[width], work.in_scope[u] = u, True
                     width += 1
         source = following
@@ -269,19 +270,24 @@ def _take_inputs(
 
 
 @helper
-def _variables(layout: Layout, plans: Plans, source: int) -> np.ndarray:
-    """Those of an input: a family or a message."""
-    step = source - len(layout.children_first)
+def _list_unknowns(layout: Layout, codes: np.ndarray, plans: Plans, source: int, out: np.ndarray) -> int:
+    """The unknown variables of an input: a family or a message."""
+    count, step = 0, source - len(layout.children_first)
     if step < 0:
-        return layout.members[layout.member_starts[source] : layout.member_starts[source + 1]]
-    return plans.items[plans.steps[step, SCOPE] + 1 : plans.steps[step, END]]
+        variables, start, end = layout.members, layout.member_starts[source], layout.member_starts[source + 1]
+    else:
+        variables, start, end = plans.items, plans.steps[step, SCOPE] + 1, plans.steps[step, END]
+    for i in range(start, end):
+        out[count] = variables[i]
+        count += codes[variables[i]] == layout.states[variables[i]]
+    return count
 
 
 @helper
-def _hand_on(states: np.ndarray, codes: np.ndarray, work: Planner, source: int, variables: np.ndarray) -> None:
+def _hand_on(layout: Layout, codes: np.ndarray, work: Planner, plans: Plans, source: int) -> None:
     """Make an input wait for the first of its unknown variables to be eliminated."""
-    first = len(states) - 1
-    for u in variables:
-        if codes[u] == states[u] and work.place[u] < work.place[first]:
-            first = u
+    first = len(work.needed)
+    for i in range(_list_unknowns(layout, codes, plans, source, work.listed)):
+        if work.place[work.listed[i]] < work.place[first]:
+            first = work.listed[i]
     work.next_input[source], work.first_input[first] = work.first_input[first], source

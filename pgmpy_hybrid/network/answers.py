@@ -40,6 +40,7 @@ def marginals(net: Snapshot, engine: Engine, targets: list[int], evidence: Any, 
     for v, start, end in zip(targets, starts, starts[1:], strict=False):
         label, index = net.schema.labels[v], label_index(net.schema.states[v], net.schema.labels[v])
         answers[label] = pd.Series(solution.marginals[0, start:end], index, name="probability")
+    warn_if_sampled(engine)
     return answers
 
 
@@ -91,6 +92,7 @@ def probabilities(net: Snapshot, engine: Engine, frame: pd.DataFrame, codes: np.
         raise ValueError("No variable missing in data. Drop the columns that you want probabilities for.")
     solution = engine.solve(codes, targets)
     refuse_impossible(frame, solution.log_likelihoods == -np.inf)
+    warn_if_sampled(engine)
     names = [f"{net.schema.labels[v]}_{state}" for v in targets for state in net.schema.states[v]]
     return pd.DataFrame(solution.marginals, frame.index, names, copy=False)
 

@@ -60,7 +60,7 @@ def planned(layout: Layout, question: Question, codes: np.ndarray, rows: np.ndar
         steps=np.empty((steps + spare, 6), np.int64),
         items=np.empty(items + spare * (MAX_SCOPE + 2), np.int64),
     )
-    lists = {name: np.empty(size + 1, np.int64) for name in ("place", "order", "group", "remaining", "near")}
+    lists = {name: np.empty(size + 1, np.int64) for name in ("place", "order", "group", "remaining", "near", "listed")}
     work = Planner(
         needed=np.empty(size, bool),
         status=np.empty(size, np.int64),

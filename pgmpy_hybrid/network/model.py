@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
@@ -26,7 +26,7 @@ from .exchange import FILETYPES, read_foreign, write_foreign
 from .files import Contents, read_json, write_json
 from .prediction import predictions
 
-States = Mapping[Any, Any] | pd.Series | None
+States: TypeAlias = Mapping[Any, Any] | pd.Series | None
 
 _QUERY_DRAWS = 100_000  # a single question can afford a standard error of about 0.002
 _MOST_CELLS = 1 << 32  # keeps the sizes of tables within 64 bits while they are planned
@@ -120,9 +120,10 @@ class Network(DiscreteBayesianNetwork):
         A value that is no state counts as a gap that happens once in `sample_size + 1` rows, or never if that is None.
         """
         surprise = math.inf if self.sample_size is None else math.log1p(self.sample_size)
-        with self._asking(n_jobs, show_progress, of_likelihoods=True) as (net, engine, workers):
+        with self._asking(n_jobs, show_progress) as (net, engine, workers):
             frame, encoded = answers.read_rows(net, data, workers, f"cost {surprise:.3g} nats each")
             logs = engine.solve(encoded.codes, whole=True).log_likelihoods
+        answers.warn_if_sampled(engine, of_likelihoods=True)
         for label in encoded.unseen:
             logs[answers.unseen_cells(frame, encoded, label)] -= surprise
         return pd.Series(logs, frame.index, name="log_likelihood", copy=False)
@@ -182,14 +183,13 @@ class Network(DiscreteBayesianNetwork):
 
     @contextmanager
     def _asking(
-        self, n_jobs: int | None = 1, show_progress: bool = False, draws: int = DRAWS, of_likelihoods: bool = False
+        self, n_jobs: int | None = 1, show_progress: bool = False, draws: int = DRAWS
     ) -> Iterator[tuple[Snapshot, Engine, Workers]]:
         net = take_snapshot(self)
         with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
             progress.stage("Inference", 1.0)
             engine = Engine(net.structure, net.values, workers, progress, self._limit(), draws)
             yield net, engine, workers
-        answers.warn_if_sampled(engine, of_likelihoods)
 
     def _limit(self) -> int:
         return min(whole_number("max_cells", self.max_cells, 1), _MOST_CELLS)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.schema import Encoded
-from .answers import absent_variables, label_index, refuse_impossible, unseen_cells
+from .answers import absent_variables, label_index, refuse_impossible, unseen_cells, warn_if_sampled
 from .cpds import Snapshot
 from .engine import Engine
 from .tables import starts_of
@@ -30,6 +30,7 @@ def predictions(
         _fill(engine, frame, codes, absent, random, jointly=len(absent) > 1)
     if gaps:
         _fill(engine, frame, codes, list(gaps), random, jointly=False)
+    warn_if_sampled(engine)
 
     columns = [column for _, column in frame.items()]
     for v, rows in gaps.items():

@@ -19,7 +19,9 @@ class Structure:
     def __init__(self, parents: Parents, states: Sequence[int]) -> None:
         self.parents, self.states = parents, np.array(states, np.int64)
         self.shapes = [tuple(states[u] for u in (*own, v)) for v, own in enumerate(parents)]
-        members, strides, table_starts = [], [], [0]
+        members: list[int] = []
+        strides: list[int] = []
+        table_starts = [0]
         for v, (own, shape) in enumerate(zip(parents, self.shapes, strict=True)):
             members += [*own, v]
             steps = [1]
