@@ -2,13 +2,15 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from networks import joint, network_of, random_model, rows_of
 from pgmpy.base import DAG
 from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteBayesianEstimator
-from samples import hybrid, noisy_chain, random_network
+from samples import hybrid, noisy_chain, random_network, with_holes
 
 from pgmpy_hybrid import fit_parameters
+from pgmpy_hybrid.causal_discovery import ChowLiuTree, HybridSearch
 
 CHAIN = nx.DiGraph([("a", "b"), ("b", "c")])
 
@@ -87,3 +89,105 @@ def test_wrong_graphs(d):
     ):
         with pytest.raises(ValueError, match=message):
             fit_parameters(dag, data)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.3])
+def test_categories_that_never_occur_get_next_to_nothing(d, gaps):
+    data = with_holes(d[:100], gaps).astype(pd.CategoricalDtype(range(10)))
+    for model in (fit_parameters(CHAIN, data), fit_parameters(CHAIN, d[:100], state_names=dict.fromkeys(d, range(10)))):
+        assert all(0 < answer[2:].sum() < 0.01 for answer in model.marginals().values())
+
+
+@pytest.mark.parametrize("arcs", [["xy"], ["yx"], ["xy", "yz"]], ids=str)
+def test_em_converges_where_nearly_all_is_missing(arcs):
+    r = np.random.default_rng(0)
+    x = r.integers(0, 2, 50_000)
+    y = (r.random(50_000) < np.where(x, 0.9, 0.2)) * 1
+    data = pd.DataFrame({"x": x, "y": y, "z": y ^ (r.random(50_000) < 0.45)})
+    data["y"] = data.y.mask((x == 1) & (r.random(50_000) < 0.95))
+    found = fit_parameters(nx.DiGraph(map(tuple, arcs)), data).query("y", {"x": 1})[1]
+    assert found == pytest.approx(data.y[x == 1].mean(), abs=0.002 if len(arcs) == 1 else 0.01)
+
+
+def plain_em(model, data):
+    """Maximum likelihood by unaccelerated EM on the whole joint distribution."""
+    model, groups = model.copy(), data.value_counts(dropna=False)
+    flat = network_of({v: [] for v in model}, {v: np.ones(len(model.states[v])) for v in model})
+    fits = np.array([joint(flat, zip(data, row, strict=True)) for row in groups.index])
+    for _ in range(500):
+        chances = (fits * joint(model)).reshape(len(fits), -1)
+        counts = (groups.to_numpy() / chances.sum(axis=1) @ chances).reshape(fits.shape[1:])
+        for cpd in model.cpds:
+            own = np.einsum(counts, range(len(model)), [list(model).index(v) for v in cpd.variables])
+            cpd.values = own / own.sum(axis=0)
+    return model
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_em_reaches_the_maximum_that_plain_em_does(seed):
+    truth = random_model(5, seed, most_parents=2, states=(2,))
+    data = with_holes(rows_of(truth, 3000, seed), 0.6).dropna(how="all")
+    # So many rows leave the priors no say.
+    model = fit_parameters(truth, data, sample_weight=np.full(len(data), 10_000), weight_kind="counts")
+    assert model.score_samples(data).sum() == pytest.approx(plain_em(truth, data).score_samples(data).sum(), abs=0.01)
+
+
+def test_em_that_must_sample_comes_close_to_exact_em(monkeypatch):
+    truth = random_model(12, 0, states=(2, 3))
+    data, unseen = with_holes(rows_of(truth, 3000), 0.4), rows_of(truth, 3000, seed=1)
+    exact = fit_parameters(truth, data).score_samples(unseen).mean()
+    monkeypatch.setattr("pgmpy_hybrid.network.em.MAX_CELLS", 30)
+    assert 0 < abs(fit_parameters(truth, data).score_samples(unseen).mean() - exact) < 0.01
+
+
+def test_gaps_give_the_same_tables_in_any_row_order_and_on_any_threads(d):
+    data = with_holes(d, 0.4)
+    one, other = fit_parameters(CHAIN, data, n_jobs=1), fit_parameters(CHAIN, data[::-1], n_jobs=2)
+    assert all((a.values == b.values).all() for a, b in zip(one.cpds, other.cpds, strict=True))
+
+
+def test_survey_weights_carry_their_effective_size(d):
+    weights = np.where(d.a, 300, 100)
+    survey, counts = (fit_parameters(CHAIN, d, sample_weight=weights, weight_kind=k) for k in ("survey", "counts"))
+    assert survey.sample_size == pytest.approx(weights.sum() ** 2 / (weights @ weights))
+    assert counts.sample_size == weights.sum()
+    assert survey.query("a")[1] == pytest.approx(np.average(d.a, weights=weights), abs=0.005)
+
+
+def test_fit_update_does_not_scramble_the_parents():
+    truth = network_of(
+        {"sale": [], "ad": [], "buy": ["sale", "ad"]},
+        {"sale": [0.4, 0.6], "ad": [0.7, 0.3], "buy": [[[0.95, 0.05], [0.3, 0.7]], [[0.7, 0.3], [0.05, 0.95]]]},
+    )
+    shop, plain = rows_of(truth, 3000), DiscreteBayesianNetwork(truth.edges)
+    plain.add_cpds(*fit_parameters(truth, shop).cpds)
+    for model in (fit_parameters(truth, shop), plain, truth):
+        model.fit_update(shop[:50], n_prev_samples=3000)
+        assert model.get_cpds("buy").get_value(buy="s1", ad="s1", sale="s0") == pytest.approx(0.7, abs=0.05)
+
+
+def test_score_sums_out_gaps_exactly_and_ranks_the_true_graph_first():
+    _, data = random_network(40, 3000, 0)
+    test = with_holes(data[2500:], 0.5)
+    searches = [learner(show_progress=False).fit(data[:2500]) for learner in (ChowLiuTree, HybridSearch)]
+    for search in searches:
+        assert search.score(test) == pytest.approx(
+            fit_parameters(search.causal_graph_, data[:2500]).score_samples(test).mean()
+        )
+    assert searches[0].score(test) < searches[1].score(test)
+
+
+def test_score_fits_once_and_honours_weights(d, monkeypatch):
+    search, weights = HybridSearch().fit(d[:400]), np.arange(200) % 3
+    repeated = search.score(d[400:].loc[d[400:].index.repeat(weights)])
+    monkeypatch.delattr("pgmpy_hybrid.estimators.base.fit_network")
+    assert search.score(d[400:], sample_weight=weights / 7) == pytest.approx(repeated) != search.score(d[400:])
+    assert search.score(d[400:].assign(_weight=weights, other="x")) == pytest.approx(repeated)
+    with pytest.raises(ValueError, match="no column for 'a'"):
+        search.score(d.drop(columns="a"))
+
+
+def test_a_state_that_training_lacked_makes_a_row_less_likely(d):
+    search = HybridSearch().fit(d)
+    with pytest.warns(UserWarning, match="'b' has 7"):
+        assert -np.inf < search.score(d[:1].assign(b=7)) < min(search.score(d[:1].assign(b=b)) for b in (0, 1))
