@@ -76,6 +76,7 @@ class Dataset:
             check_guess(given_weights, self.frame, self.ids)
         if screen:
             warn_of_guesses(dict(zip(self.labels, columns, strict=True)))
+        self.values: dict[int, np.ndarray] = {}
         self.table = _indexed(codes, columns, weights, workers)
 
     @cached_property

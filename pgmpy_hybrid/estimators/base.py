@@ -11,12 +11,14 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from ..data.dataset import Dataset
+from ..measurements.forms import prepare
 from ..network.fitting import fit_network
 from ..network.held_out import MAX_SCORED_CELLS, mean_log_likelihood
 from ..network.model import Network
 from ..runtime.arguments import thread_count
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..statistics.sample import Sample
 
 with warnings.catch_warnings():
     # pgmpy warns on import about a module of its own that we do not use.
@@ -36,6 +38,7 @@ class EncodedEstimator(StructureEstimator):
         self.n_jobs = n_jobs
         with self._workers() as workers:
             self._dataset = Dataset(data, workers, state_names, sample_weight, weight_kind)
+        self._sample: Sample | None = None
         self.variables = list(self._dataset.labels)
 
     @cached_property
@@ -60,6 +63,14 @@ class EncodedEstimator(StructureEstimator):
                 self._scored = fit_network(dag, self._dataset, workers, Progress())
             self._scored.max_cells = MAX_SCORED_CELLS
         return mean_log_likelihood(self._scored, data, sample_weight, self.n_jobs)
+
+    def _prepared_sample(self, workers: Workers, progress: Progress) -> Sample:
+        """The rows as scores read them. Measurements take work, so that waits until it is needed, and is done once."""
+        if self._sample is None:
+            if self._dataset.values:
+                progress.stage("measurements", 0.4)
+            self._sample = prepare(self._dataset.table, self._dataset.values, workers, progress)
+        return self._sample
 
     def _workers(self) -> Workers:
         return Workers(thread_count(self.n_jobs))

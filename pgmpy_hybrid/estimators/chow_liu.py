@@ -17,10 +17,12 @@ from ..graph.constraints import Constraints
 from ..interop.frames import check_repeatable
 from ..interop.graphs import remember, to_dag
 from ..interop.knowledge import read_knowledge
+from ..measurements.codes import MAX_CODES
 from ..runtime.arguments import RandomState, choice, generator, listing, progress_bar
 from ..runtime.progress import Progress
 from ..statistics.counting import requests
-from ..statistics.information import canonical_order, dependence, pair_matrix
+from ..statistics.information import canonical_order, dependence
+from ..statistics.regression import any_pair_matrix, tested_dependence
 from ..statistics.table import Table
 from ..tree.constrained import constrained_forest
 from ..tree.repeats import row_worth
@@ -93,7 +95,7 @@ class ChowLiuTree(EncodedEstimator):
         random_state : int or generator, optional
             Draws the root at random, unless `root_node` is given.
         """
-        dataset, table, labels, root = self._dataset, self._dataset.table, self._dataset.labels, self._root()
+        dataset, labels, root = self._dataset, self._dataset.labels, self._root()
         kind = choice("estimator_type", estimator_type, ("chow-liu", "tan", "forest"))
         weight = self._weight(edge_weights_fn)
         random = None if random_state is None else generator(random_state)
@@ -102,16 +104,24 @@ class ChowLiuTree(EncodedEstimator):
             knowledge = read_knowledge(expert_knowledge, dataset.ids)
         target = self._target(class_node, knowledge) if kind == "tan" else -1
         with self._workers() as workers, progress_bar(show_progress) as progress:
+            sample = self._prepared_sample(workers, progress)
+            table, regressed = sample.table, weight == "mutual_info" and sample.amounts and sample.table.is_complete
             progress.stage("edge weights", 0.9 if kind == "chow-liu" else 0.3)
-            pairs = edge_weights(table, weight, workers, progress)
+            pairs = (
+                any_pair_matrix(sample, workers, progress)
+                if regressed
+                else edge_weights(table, weight, workers, progress)
+            )
             weights = usable = pairs.values
             if kind == "tan":
                 progress.stage("edge weights within each class", 0.9)
                 weights = usable = conditional_weights(table, target, weight, workers, progress)
             elif kind == "forest":
                 progress.stage("description lengths", 0.9)
-                information = weights if weight == "mutual_info" else pair_matrix(table, workers, Progress()).values
-                evidence = table.discounted(row_worth(table, information, dataset.weight_kind))
+                information = (
+                    weights if weight == "mutual_info" else any_pair_matrix(sample, workers, Progress()).values
+                )
+                evidence = sample.discounted(row_worth(sample, information, dataset.weight_kind))
                 usable = np.where(shortening_pairs(evidence, workers, progress), weights, -np.inf)
             progress.stage("spanning tree", 1)
             members = canonical_order(table, pairs, dataset.label_ranks)
@@ -140,15 +150,17 @@ class ChowLiuTree(EncodedEstimator):
         """I(u; v) in nats, on the rows that hold both."""
         x, y = np.array([self._dataset.id_of(u, "u")]), np.array([self._dataset.id_of(v, "v")])
         with self._workers() as workers:
-            return float(dependence(self._dataset.table, requests(x, np.empty((1, 0)), y), workers).information[0])
+            sample = self._prepared_sample(workers, Progress())
+            return float(tested_dependence(sample, requests(x, np.empty((1, 0)), y), workers).information[0])
 
     def mutual_info_matrix(self) -> pd.DataFrame:
-        """`mutual_info` of every pair. The diagonal holds each variable's entropy."""
-        table, variables = self._dataset.table, np.arange(len(self.variables))
+        """`mutual_info` of every pair. The diagonal holds each variable's entropy: a measurement's is its ranges'."""
+        variables = np.arange(len(self.variables))
         with self._workers() as workers:
-            matrix = pair_matrix(table, workers, Progress()).values
+            sample = self._prepared_sample(workers, Progress())
+            matrix = any_pair_matrix(sample, workers, Progress()).values
             with_itself = requests(variables, np.empty((len(variables), 0)), variables)
-            entropies = dependence(table, with_itself, workers).information
+            entropies = dependence(sample.table, with_itself, workers).information
         np.fill_diagonal(matrix, entropies)
         labels = pd.Index(self._dataset.labels, tupleize_cols=False)
         return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)
@@ -160,7 +172,11 @@ class ChowLiuTree(EncodedEstimator):
         if not callable(edge_weights_fn):
             return choice("edge_weights_fn", edge_weights_fn, WEIGHT_NAMES, ", or a function of two Series")
         check_repeatable(self._dataset.table, "A callable edge_weights_fn", f"one of {listing(WEIGHT_NAMES)}")
-        states = [pd.Series(found).array for found in self._dataset.states]
+        measured = self._dataset.values  # these give the numbers of their ranges
+        states = [
+            np.arange(MAX_CODES) if v in measured else pd.Series(found).array
+            for v, found in enumerate(self._dataset.states)
+        ]
         return partial(_call_on_columns, edge_weights_fn, self._dataset, states)
 
     def _target(self, class_node: Hashable | None, knowledge: Constraints | None) -> int:

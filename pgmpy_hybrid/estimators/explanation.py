@@ -22,13 +22,17 @@ from ..interop.graphs import to_dag
 from ..runtime.arguments import listing
 from ..runtime.workers import Workers
 from ..statistics.counting import requests
-from ..statistics.information import Dependence, dependence
+from ..statistics.information import Dependence
+from ..statistics.regression import tested_dependence
 from .problem import Problem
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why two variables are or are not joined. A stage is named as in `Summary`, or is "knowledge" or "start_dag"."""
+    """Why two variables are or are not joined.
+
+    A stage is named as in `Summary`, or is "knowledge", "start_dag" or "known values".
+    """
 
     u: Hashable
     v: Hashable
@@ -78,6 +82,12 @@ class _Saving(NamedTuple):
     rows: float  # that hold the whole family
 
 
+KNOWN_VALUES = "known values"
+_OTHER_ACTORS = {
+    "knowledge": "The expert knowledge",
+    "start_dag": "The search from start_dag",
+    KNOWN_VALUES: "The check against the known values",
+}
 _NEVER_TOGETHER = "The data cannot tell whether they are related: no row holds both."
 _NO_WHOLE_FAMILY = "The data cannot tell what the arc saves: no row holds the whole family."
 
@@ -105,7 +115,7 @@ class Record:
         ran = [stage for stage in STAGES if stage != "refine" or stage in graphs]
         stages = pd.DataFrame({"edges": edges, "bits": bits, "seconds": self.run.seconds}).loc[ran]
         last = self.run.history[-1][0]
-        return Summary(edges[last], bits[last], stages.astype({"edges": int}), self.problem.known.sample_size)
+        return Summary(edges[last], bits[last], stages.astype({"edges": int}), self.problem.known.table.sample_size)
 
     def explain(self, u: Hashable, v: Hashable, workers: Workers) -> Explanation:
         a, b = self.problem.ids[u], self.problem.ids[v]
@@ -136,7 +146,7 @@ class Record:
     def _amount(self, saving: _Saving) -> tuple[str, str]:
         """Such as ("save", "12.5 bits")."""
         amount = f"{abs(saving.bits):,.1f} bits"
-        if saving.rows < self.problem.known.sample_size:
+        if saving.rows < self.problem.known.table.sample_size:
             amount += f", going by the {self._rows(saving.rows)} that hold the whole family"
         return "save" if saving.bits > 0 else "cost", amount
 
@@ -156,10 +166,10 @@ class Record:
         return _Saving(float(without - with_arc), float(self._dependence(child, parent, others, workers).rows[0]))
 
     def _dependence(self, a: int, b: int, given: tuple[int, ...], workers: Workers) -> Dependence:
-        return dependence(self.problem.known, requests(np.array([a]), np.array([given]), np.array([b])), workers)
+        return tested_dependence(self.problem.known, requests(np.array([a]), np.array([given]), np.array([b])), workers)
 
     def _rows(self, rows: float) -> str:
-        return f"{rows:,.0f} {'rows' if self.problem.known.unit == 1 else 'effective rows'}"
+        return f"{rows:,.0f} {'rows' if self.problem.known.table.unit == 1 else 'effective rows'}"
 
     def _deciding_stage(self, a: int, b: int) -> str:
         allowed = self.constraints.allowed
@@ -198,7 +208,7 @@ def _last_change(steps: list[tuple[str, bool]]) -> str:
 def _actor(stage: str) -> str:
     if stage in STAGES:
         return f"Stage {STAGES.index(stage) + 1} ({stage})"
-    return {"knowledge": "The expert knowledge", "start_dag": "The search from start_dag"}[stage]
+    return _OTHER_ACTORS[stage]
 
 
 def _present_text(

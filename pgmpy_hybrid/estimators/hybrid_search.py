@@ -22,10 +22,10 @@ from ..interop.scores import checked_method
 from ..runtime.arguments import RandomState, choice, generator, number, progress_bar, whole_number
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.independence import SIGNIFICANCE_LEVEL, InformationTest
+from ..scores.independence import SIGNIFICANCE_LEVEL
 from ..scores.tables import MAX_TABLE_CELLS
 from .base import EncodedEstimator
-from .explanation import Explanation, Record, Summary
+from .explanation import KNOWN_VALUES, Explanation, Record, Summary
 from .problem import Problem, read_start
 
 MAX_EFFORT = 100
@@ -131,18 +131,26 @@ class HybridSearch(EncodedEstimator):
             problem = self._prepared(workers, progress)
             score = problem.score(method, workers, progress, max_cells)
             constraints = limits.reordered(problem.order).under(score.limit)
+            start = None if start_dag is None else read_start(start_dag, problem, constraints)
             run = search(
-                InformationTest(problem.known, problem.information, workers, level, threshold),
+                problem.test(level, threshold, workers, progress),
                 score,
                 constraints,
                 information=problem.completed(workers, progress).information,
                 max_cond_vars=depth,
                 effort=effort,
-                start=None if start_dag is None else read_start(start_dag, problem, constraints),
+                start=start,
                 random=random,
                 workers=workers,
                 progress=progress,
             )
+            if problem.has_gaps:  # the known values have the last word
+                supported = problem.supported(run.parents, constraints.required, method, score, workers)
+                run.history.append((KNOWN_VALUES, supported))
+                if start and problem.total_bits(method, start, workers) < problem.total_bits(
+                    method, supported, workers
+                ):
+                    run.history.append(("start_dag", start))
             strengths = problem.strengths(run.parents, workers)
         self._record = Record(problem, run, constraints, method, tested=threshold is None)
         fixed = constraints.fixed(arcs(run.parents))
@@ -174,7 +182,7 @@ class HybridSearch(EncodedEstimator):
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)
             constraints = knowledge.reordered(problem.order)
-            test = InformationTest(problem.known, problem.information, workers, level, threshold)
+            test = problem.test(level, threshold, workers, progress)
             progress.stage("prune", 1)
             skeleton = prune(complete_graph(constraints), test, constraints, depth, workers, progress)
         graph, labels = nx.Graph(), problem.labels
@@ -221,7 +229,7 @@ class HybridSearch(EncodedEstimator):
 
     def _prepared(self, workers: Workers, progress: Progress) -> Problem:
         if self._problem is None:
-            self._problem = Problem(self._dataset, workers, progress)
+            self._problem = Problem(self._dataset, self._prepared_sample(workers, progress), workers, progress)
         return self._problem
 
 

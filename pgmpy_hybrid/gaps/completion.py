@@ -14,23 +14,35 @@ from ..scores.independence import InformationTest
 from ..scores.tables import MAX_TABLE_CELLS
 from ..statistics.counting import arc_requests
 from ..statistics.information import pair_matrix
+from ..statistics.sample import Sample
 from ..statistics.table import Table
 from ..tree.spanning import spanning_forest
 from ..tree.weights import edge_weights, shortening_pairs
+from .amounts import content_order, fill_amounts
 from .imputation import Imputer
 
 _MAX_ROUNDS = 8
 _EFFORT = 0.25  # more rounds of a quick search measured better than fewer of a thorough one
 
 
-def complete(table: Table, worth: float, workers: Workers, progress: Progress) -> Table:
+def complete(sample: Sample, worth: float, workers: Workers, progress: Progress) -> Sample:
     """Depends on the data alone, so that every graph and every option is judged on the same rows."""
+    if sample.amounts:
+        sample = sample.take(content_order(sample), workers)
+    table, imputer = sample.table, _filled_states(sample.table, worth, workers, progress)
+    filled = Sample(imputer.table(), {v: amount.take(imputer.rows) for v, amount in sample.amounts.items()})
+    gappy = [v for v in sorted(sample.amounts) if table.widths[v] > table.states[v]]
+    fill_amounts(filled, {v: table.column(v)[imputer.rows] == table.states[v] for v in gappy}, worth)
+    return filled
+
+
+def _filled_states(table: Table, worth: float, workers: Workers, progress: Progress) -> Imputer:
     imputer, quiet = Imputer(table, workers), Progress()
     constraints, table = Constraints.free(table.variables), table.discounted(worth)
     # Draws from the margins would link the columns that go missing together. A forest needs no filled values.
     weights = edge_weights(table, "mutual_info", workers, quiet).values
     links = spanning_forest(
-        np.where(shortening_pairs(table, workers, quiet), weights, -np.inf), np.arange(len(weights))
+        np.where(shortening_pairs(Sample(table), workers, quiet), weights, -np.inf), np.arange(len(weights))
     )
     imputer.sweep([(parent,) if parent >= 0 else () for parent in links], imputer.sweeps)
     rounds = min(_MAX_ROUNDS, imputer.sweeps - 2)
@@ -41,7 +53,7 @@ def complete(table: Table, worth: float, workers: Workers, progress: Progress) -
         run = search(test, score, constraints, effort=_EFFORT, random=random, workers=workers, progress=quiet)
         imputer.sweep(_borne_out(run.parents, table, workers), imputer.sweeps)
         progress.advance(1 / rounds)
-    return imputer.table()
+    return imputer
 
 
 def _borne_out(parents: Parents, table: Table, workers: Workers) -> Parents:

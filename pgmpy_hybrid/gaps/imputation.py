@@ -36,6 +36,7 @@ class Imputer:
             keys += self._random.integers(2**64, size=len(rank), dtype=np.uint64)[rank][table.column(v)]
         by_content = np.argsort(keys[rows], kind="stable")
         rows, self._frequencies = rows[by_content], self._frequencies[by_content]
+        self.rows = rows  # each filled row's place in `table`
         self._codes = new_codes(table.variables, len(rows))
         for v, rank in enumerate(ranks):
             self._codes[v] = rank[table.column(v)[rows]]

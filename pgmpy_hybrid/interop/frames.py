@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 
@@ -21,11 +24,26 @@ def check_repeatable(table: Table, reader: str, otherwise: str) -> None:
 
 
 def as_read(dataset: Dataset, reader: str, otherwise: str) -> pd.DataFrame:
-    """Categorical columns of the states that we found, with each row as often as its weight says."""
+    """Measurements as floats and states as categories, with each row as often as its weight says."""
     table, columns = dataset.table, {}
     check_repeatable(table, reader, otherwise)
+    rows = np.arange(table.rows).repeat(table.weights) if table.weights.size else slice(None)
     for v, states in enumerate(dataset.states):
-        codes = table.column(v).repeat(table.weights) if table.weights.size else table.column(v)
-        signed = np.where(codes < len(states), codes.astype(np.int32), -1)
-        columns[v] = pd.Categorical.from_codes(signed, pd.Index(states, dtype=object, tupleize_cols=False))
+        if v in dataset.values:
+            columns[v] = dataset.values[v][rows]
+        else:
+            signed = np.where(table.column(v) < len(states), table.column(v).astype(np.int32), -1)[rows]
+            columns[v] = pd.Categorical.from_codes(signed, pd.Index(states, dtype=object, tupleize_cols=False))
     return pd.DataFrame(columns).set_axis(pd.Index(dataset.labels, tupleize_cols=False), axis=1)
+
+
+def holds_numbers(dataset: Dataset, variable: int) -> bool:
+    return variable in dataset.values or all(isinstance(state, Real) for state in dataset.states[variable])
+
+
+def as_numbers(dataset: Dataset, variables: Sequence[int]) -> np.ndarray:
+    """`[variable, row]`, for variables that hold numbers and no gaps."""
+    table, values = dataset.table, dataset.values
+    return np.array(
+        [values[v] if v in values else np.array(dataset.states[v], float)[table.column(v)] for v in variables]
+    )

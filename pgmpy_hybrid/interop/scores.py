@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,14 +15,13 @@ from pgmpy.structure_score import get_scoring_method
 from ..data.dataset import Dataset
 from ..kernels.measure import Requests
 from ..runtime.arguments import choice, listing
-from ..runtime.workers import Workers
-from ..scores.base import Score
-from ..scores.counted import DEFAULT_SCORE, SCORE_NAMES, CountedScore
+from ..scores.counted import DEFAULT_SCORE, SCORE_NAMES
+from ..scores.gaussian import GAUSSIAN_NAMES
 from ..scores.tables import TableScore
 from ..statistics.table import Table
-from .frames import as_read
+from .frames import as_read, holds_numbers
 
-_PGMPY_NAMES = ("bic-g", "aic-g", "ll-g", "bic-cg", "aic-cg", "ll-cg")  # these read numbers as amounts
+_NAMES_FOR_AMOUNTS = (*GAUSSIAN_NAMES, "bic-cg", "aic-cg", "ll-cg")
 
 
 @dataclass(frozen=True)
@@ -68,13 +66,13 @@ def rebuilt(score: Any, frame: pd.DataFrame) -> Any:
 
 
 def checked_method(scoring_method: Any, dataset: Dataset) -> Any:
-    """One of `SCORE_NAMES`, or a score object. A recipe is built on the data set."""
+    """The name of a built-in score, or a score object. A recipe is built on the data set."""
     if scoring_method is None:
         return DEFAULT_SCORE
     if isinstance(scoring_method, ScoreRecipe):
         return scoring_method.on(_rows_for_pgmpy(dataset))
     if isinstance(scoring_method, type) or not hasattr(scoring_method, "local_score"):
-        name = choice("scoring_method", scoring_method, SCORE_NAMES + _PGMPY_NAMES, ", or a pgmpy score object")
+        name = choice("scoring_method", scoring_method, SCORE_NAMES + _NAMES_FOR_AMOUNTS, ", or a pgmpy score object")
         return name if name in SCORE_NAMES else _score_of_amounts(name, dataset)
     known = set(getattr(scoring_method, "variables", dataset.labels))
     if absent := [label for label in dataset.labels if label not in known]:
@@ -83,25 +81,24 @@ def checked_method(scoring_method: Any, dataset: Dataset) -> Any:
 
 
 def _score_of_amounts(name: str, dataset: Dataset) -> Any:
-    numbers = [label for label in dataset.frame.select_dtypes("number") if label in dataset.ids]
-    if not dataset.table.is_complete or (name.endswith("-g") and len(numbers) < len(dataset.labels)):
-        needs = "numbers in every column and no gaps" if name.endswith("-g") else "a table without gaps"
-        raise ValueError(
-            f"scoring_method={name!r} is pgmpy's own, and needs {needs}. Use one of {listing(SCORE_NAMES)}."
-        )
-    return get_scoring_method(name, _rows_for_pgmpy(dataset).astype(dict.fromkeys(numbers, float)))
+    """The Gaussian scores are built in. The conditional Gaussian ones are pgmpy's own."""
+    numbers = [label for v, label in enumerate(dataset.labels) if holds_numbers(dataset, v)]
+    has_gaps = not dataset.table.is_complete or any(np.isnan(values).any() for values in dataset.values.values())
+    if has_gaps or (name in GAUSSIAN_NAMES and len(numbers) < len(dataset.labels)):
+        needs = "numbers in every column and no gaps" if name in GAUSSIAN_NAMES else "a table without gaps"
+        raise ValueError(f"scoring_method={name!r} needs {needs}. The default, {DEFAULT_SCORE!r}, takes any table.")
+    if name in GAUSSIAN_NAMES:
+        return name
+    amounts = [
+        label
+        for label in numbers
+        if dataset.frame[label].dtype.kind != "b" and dataset.frame[label].dtype != "category"
+    ]
+    return get_scoring_method(name, _rows_for_pgmpy(dataset).astype(dict.fromkeys(amounts, float)))
 
 
 def _rows_for_pgmpy(dataset: Dataset) -> pd.DataFrame:
     return as_read(dataset, "A score of pgmpy's", f"one of {listing(SCORE_NAMES)}")
-
-
-def new_score(
-    method: Any, table: Table, labels: Sequence[Hashable], workers: Workers, max_cells: float = math.inf
-) -> Score:
-    if isinstance(method, str):
-        return CountedScore(method, table, workers, max_cells)
-    return PgmpyScore(method, table, labels, max_cells)
 
 
 class PgmpyScore(TableScore):

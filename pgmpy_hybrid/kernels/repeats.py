@@ -13,7 +13,7 @@ _MIXER = 0x9E3779B97F4A7C15  # odd, with well-spread bits
 
 @kernel
 def hash_rows(table: Table, start: int, keys: np.ndarray) -> None:
-    """Give the rows from `start` on 64-bit keys, which begin as zeros. Equal rows get equal keys."""
+    """Mix the codes of the rows from `start` on into their 64-bit keys. Equal keys stay equal for equal rows."""
     for variable in range(len(table.states) - 1):
         codes = table.codes[table.columns[variable], start:]
         for i in range(len(keys)):

@@ -13,6 +13,7 @@ from ..data.dataset import Dataset
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.information import pair_matrix
+from ..statistics.sample import Sample
 from ..tree.repeats import row_worth
 
 # An ordinary bootstrap sample holds this share, 1 - 1/e, of the distinct rows. Its repeats are left out: they look like
@@ -35,7 +36,7 @@ class Rows:
     def of(cls, dataset: Dataset, workers: Workers) -> Rows:
         table, worth = dataset.table, 1.0
         if dataset.weight_kind is None:
-            worth = row_worth(table, pair_matrix(table, workers, Progress()).values, None)
+            worth = row_worth(Sample(table), pair_matrix(table, workers, Progress()).values, None)
         weights = np.ones(table.rows) if table.frequencies is None else table.frequencies
         return cls(dataset.labels, dataset.states, table.codes[:-1], weights, dataset.weight_kind == "survey", worth)
 

@@ -36,6 +36,12 @@ def requests(
     return Requests(*(np.ascontiguousarray(array, np.int64) for array in (children, parents, starts, extras)))
 
 
+def one_each(batch: Requests) -> Requests:
+    """The same tables, as one request each."""
+    runs = np.diff(batch.starts)
+    return requests(batch.children.repeat(runs), batch.parents.repeat(runs, axis=0), batch.extras)
+
+
 def arc_requests(parents: Parents) -> Requests:
     """For each of `arcs(parents)`, its parent as the extra and the rest of its family as the base."""
     found = arcs(parents)

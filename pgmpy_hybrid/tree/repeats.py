@@ -17,6 +17,7 @@ from scipy.special import bdtr
 
 from ..kernels.reduce import PSEUDO_STEPS
 from ..kernels.repeats import hash_rows, scale_by_family
+from ..statistics.sample import Sample
 from ..statistics.table import Table
 from .spanning import spanning_forest
 
@@ -31,6 +32,7 @@ _MILD_EXCESS = 1.5  # a little over what doubling every row, or drawing rows wit
 _FEWEST_SINGLES = 0.1  # with this share of rows met once, a discount leaves nearly an observation a distinct row
 _FEWEST_HALVED = 200  # the rarer half of fewer distinct rows says too little about the table
 _MAX_COPIES = 4  # times the median; a row that is far more common than that is a real cluster
+_AMOUNT_STEPS = 3000  # about how many values an amount's rounding tells apart
 _HASHED_ROWS = 1 << 13  # at a time, so that their keys stay in cache
 _PAIR_CELLS = 1_048_573  # a prime, so that no pairs of states share a count systematically
 
@@ -48,11 +50,15 @@ class _Patterns(NamedTuple):
         return _Patterns(*(field[rare] for field in self))
 
 
-def row_worth(table: Table, information: np.ndarray, weight_kind: str | None) -> float:
+def row_worth(sample: Sample, information: np.ndarray, weight_kind: str | None) -> float:
     """The share of an independent observation that each of the table's is worth: 1/2 if every row is there twice."""
     if weight_kind == "counts":  # the caller vouches for every observation
         return 1.0
-    keys = np.zeros(table.rows, np.uint64)
+    table = sample.table
+    keys, within_ranges = np.zeros(table.rows, np.uint64), 1.0
+    for v, amount in sample.amounts.items():
+        keys = keys * np.uint64(_AMOUNT_STEPS * 8 + 1) + amount.normal.astype(np.int64).view(np.uint64)
+        within_ranges *= min(1.0, table.states[v] / min(math.exp(amount.entropy), _AMOUNT_STEPS))
     for start in range(0, table.rows, _HASHED_ROWS):
         hash_rows(table, start, keys[start : start + _HASHED_ROWS])
     pattern_of, patterns = pd.factorize(keys)
@@ -69,7 +75,7 @@ def row_worth(table: Table, information: np.ndarray, weight_kind: str | None) ->
     # A survey weight is one respondent, whatever its size. A count is that many.
     alone = copies * 1.0 if whole else np.bincount(pattern_of, (units * table.unit) ** 2)
     repeated = copies > 1 if whole else np.bincount(pattern_of) > 1
-    chances = _chances(table, information, examples, copies)
+    chances = _chances(table, information, examples, copies) * within_ranges
     found = _Patterns(copies * table.unit, alone, repeated, chances * table.sample_size)
     # All rows give the better estimate, but where common ones repeat by chance, only the rarer half gives any.
     effect = _design_effect(found)

@@ -11,10 +11,12 @@ from scipy.special import xlogy
 from ..kernels.chance import expected_joint_terms
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.counted import CountedScore
+from ..scores.mixed import default_score
 from ..scores.priors import arc_costs
 from ..statistics.counting import requests
 from ..statistics.information import Dependence, PairMatrix, pair_matrix, symmetric
+from ..statistics.regression import any_pair_matrix
+from ..statistics.sample import Sample
 from ..statistics.table import Table, take_rows
 
 WEIGHT_NAMES = ("mutual_info", "adjusted_mutual_info", "normalized_mutual_info")
@@ -90,12 +92,12 @@ def _chance_information(table: Table, workers: Workers) -> np.ndarray:
     return np.asarray((joint + joint.T) / 2 - (own + own[:, None]) + xlogy(rows, rows))
 
 
-def shortening_pairs(table: Table, workers: Workers, progress: Progress) -> np.ndarray:
+def shortening_pairs(sample: Sample, workers: Workers, progress: Progress) -> np.ndarray:
     """Which pairs shorten the default description, whichever way their arc points?"""
-    size, score = table.variables, CountedScore("map-mdl", table, workers)
-    least = arc_costs(table.states[:-1]).min()
+    size, score = sample.table.variables, default_score(sample, workers)
+    least = arc_costs(np.where(sample.discrete, sample.table.states, 2)[:-1]).min()
     # A pair whose information does not even pay for naming the arc is not scored.
-    shortens = pair_matrix(table, workers, progress, lambda found, x, y: 1.0 * (found.total > least)).values > 0
+    shortens = any_pair_matrix(sample, workers, progress, lambda found, x, y: 1.0 * (found.total > least)).values > 0
     step = 1 + _BATCH_PAIRS // size
     for start in range(0, size, step):
         block = shortens[start : start + step]

@@ -1,0 +1,68 @@
+"""Rows of any kind of variable, as scores and tests read them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..kernels.regression import Moments
+from ..runtime.workers import Workers
+from .moments import CURVES, NOISE_FLOOR, Amount, correlate, features_of
+from .table import Table, take_rows
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every variable has codes in `table`: a measurement's are its ranges. One that acts smoothly has an amount too."""
+
+    table: Table
+    amounts: dict[int, Amount] = field(default_factory=dict)
+
+    @cached_property
+    def discrete(self) -> np.ndarray:
+        """`[variable]`, with a last entry that serves both `nothing` and the padding of -1."""
+        return np.array([v not in self.amounts for v in range(self.table.variables + 1)])
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Of all rows. Only where there are no gaps do they describe the data."""
+        return self.moments_of(range(self.table.variables))
+
+    def moments_of(self, variables: Sequence[int], rows: np.ndarray | None = None) -> Moments:
+        """Of the given rows, with the given variables numbered from 0."""
+        table, discrete = self.table, self.discrete[[*variables, -1]]
+        found = correlate([features_of(table, self.amounts, v) for v in variables], table, rows)
+        curves = np.where(discrete, 0, CURVES)
+        lines = np.append(np.diff(found.first), 0) - curves
+        if rows is None:
+            size = table.sample_size
+        else:
+            size = (table.weights[rows].sum() if table.weights.size else len(rows)) * table.unit
+        return Moments(found.matrix, found.first, lines, curves, discrete, float(size), NOISE_FLOOR)
+
+    def rows_with(self, variables: Sequence[int]) -> np.ndarray:
+        """The rows that hold all these variables."""
+        held = np.ones(self.table.rows, bool)
+        for v in variables:
+            held &= self.table.column(v) < self.table.states[v]
+        return np.flatnonzero(held)
+
+    def take(self, rows: np.ndarray, workers: Workers) -> Sample:
+        return Sample(take_rows(self.table, rows, workers), {v: own.take(rows) for v, own in self.amounts.items()})
+
+    def reordered(self, order: np.ndarray) -> Sample:
+        """The sample whose variable i is this one's `order[i]`."""
+        amounts = {new: self.amounts[old] for new, old in enumerate(order.tolist()) if old in self.amounts}
+        result = Sample(self.table.reordered(order), amounts)
+        if "moments" in vars(self):  # they take a pass over the rows
+            places, per_variable = np.append(order, -1), ("first", "lines", "curves", "discrete")
+            changes = {name: getattr(self.moments, name)[places] for name in per_variable}
+            vars(result)["moments"] = self.moments._replace(**changes)
+        return result
+
+    def discounted(self, worth: float) -> Sample:
+        """See `Table.discounted`."""
+        return self if worth == 1 else Sample(self.table.discounted(worth), self.amounts)
