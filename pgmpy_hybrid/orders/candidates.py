@@ -6,7 +6,7 @@ sparse candidate algorithm (Friedman, Nachman and Pe'er 1999).
 
 from __future__ import annotations
 
-from itertools import permutations
+from itertools import compress, permutations
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..graph.dag import Family, Parents, without_parent
 from ..statistics.counting import padded
 from .associates import associate_arcs, strongest_associates
 from .families import GUESSED_CANDIDATES, Families, first_of_each
-from .gains import NEAR_MISS, ArcGains
+from .gains import ArcGains
 
 # Each of these, when lowered, lost on networks with nearly deterministic tables. Higher values only cost time.
 POOL = 24  # associates that are tried in place of a parent, at effort 1
@@ -61,11 +61,13 @@ class Candidates:
         self._admit_guesses(turned + spouses)
 
     def _admit_additions(self, parents: Parents, changed: list[int]) -> None:
-        """Each child's best new parents."""
+        """Each child's best new parents, even if they gain nothing today: they may once others have gone."""
         gains = self._gains.shortlisted_additions(parents)[changed]
-        rows, extras = np.nonzero(gains > -NEAR_MISS)
-        best = first_of_each(rows, gains[rows, extras], NEW_CANDIDATES)
-        self._families.admit(zip(extras[best].tolist(), np.take(changed, rows[best]).tolist(), strict=True))
+        for _ in range(NEW_CANDIDATES):
+            rows, best = np.arange(len(changed)), gains.argmax(axis=1)
+            possible = gains[rows, best] > -np.inf
+            self._families.admit(compress(zip(best.tolist(), changed, strict=True), possible))
+            gains[rows, best] = -np.inf
 
     def _bases_to_screen(self, parents: Parents, changed: list[int]) -> list[Family]:
         """Each family less one parent, and each of the strongest associates alone, unless screened before."""
