@@ -1,80 +1,104 @@
-"""Put a layout on matplotlib Axes. One unit of the drawing is the font size."""
+"""Measure a picture's parts, lay them out, and draw them. One unit of length is the font size."""
 
 from __future__ import annotations
 
-import textwrap
+from typing import NamedTuple
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.font_manager import FontProperties
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
-from matplotlib.path import Path
-from matplotlib.textpath import TextToPath
+from matplotlib.patches import Rectangle
 
-from .edges import EXTRA, MISSING, OTHER_DIRECTION, SAME, Edge
-from .layout import layered_layout
+from .arrows import LABEL_SCALE, draw_arrow, draw_labels, line_width
+from .boxes import Box
+from .canvas import open_canvas
+from .dot import Layout, Plan
+from .layout import lay_out, trace
+from .legends import draw_legends, legend_rows
+from .lettering import Lettering, wrapped
+from .picture import Edge, Picture
 
-COLOURS = {SAME: "#46535e", OTHER_DIRECTION: "#e69f00", EXTRA: "#d0342c", MISSING: "#56b4e9"}
-_LINE_LENGTH = 18
-_MAX_INCHES = 100.0
-_LEGEND_ROOM = 2.5
+_MARGIN = 0.8
+_SHADE = "#8090a01a"
 
 
-def draw(labels: list[str], edges: list[Edge], ax: Axes | None, font_size: float, compared: bool) -> Axes:
-    labels = [textwrap.fill(label, _LINE_LENGTH, break_long_words=False) for label in labels]
-    sizes = np.array([_box_size(label) for label in labels])
-    centres, routes = layered_layout(sizes, edges)
-    keys = [Line2D([], [], color=colour, label=verdict) for verdict, colour in COLOURS.items() if compared]
-    if any(edge.reversible for edge in edges):
-        keys.append(Line2D([], [], color=COLOURS[SAME], linestyle="--", label="reversible"))
-    corners = np.concatenate([centres - sizes / 2, centres + sizes / 2, *routes])
-    low, high = corners.min(axis=0) - 1, corners.max(axis=0) + 1
-    if keys:
-        low[1] -= _LEGEND_ROOM
-        widening = max(0, sum(5 + 0.55 * len(str(key.get_label())) for key in keys) - (high - low)[0]) / 2
-        low[0], high[0] = low[0] - widening, high[0] + widening
-    if ax is None:
-        inches = (high - low) * font_size / 72
-        ax = plt.figure(figsize=tuple(inches * min(1, _MAX_INCHES / inches.max()))).add_axes((0, 0, 1, 1))
-    points = min(font_size, *(np.array(ax.bbox.size) / ax.figure.dpi * 72 / (high - low)))
-    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    ax.set_axis_off()
-    for label, (x, y), (width, height) in zip(labels, centres, sizes, strict=True):
-        corner, style = (x - width / 2, y - height / 2), "round,pad=0,rounding_size=0.4"
-        ax.add_artist(FancyBboxPatch(corner, width, height, boxstyle=style, fc="#eef3f8", ec="#8496a6"))
-        ax.text(x, y, label, ha="center", va="center", size=points, color="black", parse_math=False, usetex=False)
+class _Tier(NamedTuple):
+    heading: str
+    heading_size: tuple[float, float]
+    members: list[int]
+
+
+def draw(picture: Picture, columns: list[int], ax: Axes | None, font_size: float, legend: bool) -> Axes:
+    lettering, edges = Lettering(), [edge._replace(label=wrapped(edge.label)) for edge in picture.edges]
+    boxes = [Box(*pair, lettering) for pair in zip(picture.nodes, _busiest_sides(columns, edges), strict=True)]
+    tiers = _tiers(picture, lettering)
+    label_sizes = LABEL_SCALE * np.reshape([lettering.size(edge.label) for edge in edges], (-1, 2))
+    sizes, largest_label = np.array([box.size for box in boxes]), label_sizes.max(axis=0, initial=0)
+    plan = Plan(sizes, columns, _least_widths(columns, tiers, edges, label_sizes), edges, largest_label)
+    layout = lay_out(plan)
+
+    left, bottom, right, top = _extent(plan, layout)
+    heading_height = max((tier.heading_size[1] + _MARGIN for tier in tiers), default=0)
     strongest = max((edge.strength or 0 for edge in edges), default=0)
-    for edge, route in zip(edges, routes, strict=True):
-        share = np.sqrt(max(edge.strength, 0) / strongest) if edge.strength is not None and strongest > 0 else 0.25
-        forward = centres[edge.source, 0] < centres[edge.target, 0]
-        ax.add_artist(_arrow(edge, route if forward else route[::-1], points * (0.05 + 0.22 * share), points))
-    if keys:
-        ax.legend(handles=keys, loc="lower center", ncols=len(keys), frameon=False, fontsize=points, borderaxespad=0.1)
-    return ax
+    rows = legend_rows(picture, strongest) if legend else []
+    overhang = max([0, *(row.width(lettering) - (right - left) for row in rows)]) / 2
+    legend_height = sum(row.height for row in rows) + _MARGIN if rows else 0
+    low, high = np.array([left - overhang, bottom - legend_height]), np.array([right + overhang, top + heading_height])
+    canvas = open_canvas(ax, low, high, font_size, lettering)
+
+    for box, centre in zip(boxes, layout.centres, strict=True):
+        box.draw(canvas, centre)
+    for edge, route in zip(edges, layout.routes, strict=True):
+        draw_arrow(canvas, edge, route, line_width(edge.strength, strongest))
+    draw_labels(canvas, edges, label_sizes, layout, sizes)
+    for tier in tiers:
+        start, end = _span(plan, layout, tier.members)
+        canvas.ax.add_artist(Rectangle((start, bottom), end - start, high[1] - bottom, color=_SHADE, lw=0, zorder=0))
+        canvas.write((start + end) / 2, top + heading_height / 2, tier.heading)
+    draw_legends(canvas, rows, (left + right) / 2, bottom - _MARGIN)
+    lettering.warn_of_unfound()
+    return canvas.ax
 
 
-def _box_size(label: str) -> tuple[float, float]:
-    lines, measure, font = label.split("\n"), TextToPath(), FontProperties(size=10)
-    width = max(measure.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines) / 10
-    return 1.05 * width + 1.2, 1.2 * len(lines) + 0.8
+def _tiers(picture: Picture, lettering: Lettering) -> list[_Tier]:
+    tiers = []
+    for tier, heading in sorted(picture.headings.items()):
+        if members := [v for v, node in enumerate(picture.nodes) if node.tier == tier]:
+            tiers.append(_Tier(wrapped(heading), lettering.size(wrapped(heading)), members))
+    return tiers
 
 
-def _arrow(edge: Edge, route: np.ndarray, width: float, points: float) -> FancyArrowPatch:
-    """Straight through each layer, and an S-curve between layers."""
-    vertices, codes = [route[0]], [Path.MOVETO]
-    for start, end in zip(route[1:-1:2], route[2::2], strict=True):
-        middle = (start[0] + end[0]) / 2
-        lead = np.array([np.sign(end[0] - start[0]) * 0.7, 0])  # room for the arrowhead to lie level
-        vertices += [start, (middle, start[1]), (middle, end[1]), end - lead]
-        codes += [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
-    return FancyArrowPatch(
-        path=Path(np.array([*vertices, route[-1]]), [*codes, Path.LINETO]),
-        arrowstyle="-|>" if edge.arrow else "-",
-        mutation_scale=points * 1.1,
-        linewidth=width,
-        linestyle="--" if edge.reversible else "-",
-        color=COLOURS[edge.verdict],
-        zorder=0.5,
+def _least_widths(columns: list[int], tiers: list[_Tier], edges: list[Edge], label_sizes: np.ndarray) -> np.ndarray:
+    """The room that each column needs for its tier's heading, and for the labels of the edges within it."""
+    widths = np.zeros(max(columns) + 1)
+    for tier in tiers:
+        spanned = list({columns[v] for v in tier.members})
+        widths[spanned] = tier.heading_size[0] / len(spanned)
+    for edge, (width, _) in zip(edges, label_sizes, strict=True):
+        if (column := columns[edge.source]) == columns[edge.target]:
+            widths[column] = max(widths[column], width)
+    return widths
+
+
+def _span(plan: Plan, layout: Layout, nodes: list[int]) -> tuple[float, float]:
+    """The left and right ends of some boxes and their heading, with a margin."""
+    reach = np.maximum(plan.sizes[:, 0], plan.least_widths[plan.columns])[nodes] / 2 + _MARGIN
+    return min(layout.centres[nodes, 0] - reach), max(layout.centres[nodes, 0] + reach)
+
+
+def _extent(plan: Plan, layout: Layout) -> tuple[float, float, float, float]:
+    """The left, bottom, right and top of the graph, with a margin."""
+    points = np.concatenate(
+        [layout.centres - plan.sizes / 2, layout.centres + plan.sizes / 2, *map(trace, layout.routes)]
     )
+    (left, bottom), (right, top) = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
+    start, end = _span(plan, layout, list(range(len(plan.sizes))))
+    return min(left, start), bottom, max(right, end), top
+
+
+def _busiest_sides(columns: list[int], edges: list[Edge]) -> list[int]:
+    """How many edges meet each box on its left or its right, whichever has more."""
+    counts = np.zeros((len(columns), 2), int)
+    for edge in edges:
+        for own, other in (edge.source, edge.target), (edge.target, edge.source):
+            counts[own, int(columns[other] > columns[own])] += columns[other] != columns[own]
+    return counts.max(axis=1).tolist()

@@ -1,99 +1,64 @@
-"""Place boxes in layers, and route edges between them. igraph's Sugiyama layout keeps the crossings few."""
+"""Choose, among several of dot's layouts, the one whose edges are easiest to follow.
+
+dot keeps crossings few, but lets steep edges run on top of each other between two columns. So we measure that, and
+try other orders and wider gaps. Lengths are in multiples of the font size.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import cycle, islice
 
-import igraph
-import networkx as nx
 import numpy as np
-from scipy.optimize import isotonic_regression
+from scipy.spatial import KDTree
 
-from .edges import MISSING, Edge
+from .dot import Layout, Plan, run_dot
 
-# In multiples of the font size.
-LAYER_GAP = 4.5
-BOX_GAP = 0.9
-LANE = 0.55  # the room for an edge that passes through a layer
-_RELAXATIONS = 20
+_COLUMN_GAPS = (9.0, 7.0, 5.0, 3.5)
+_MAX_TRIES = 48
+_EFFORT = 6000  # the work of all tries together, which takes about a second
+_STEP = 0.25  # between the points of a trace
+_MAX_POINTS = 1000  # in a trace
+_TOUCHING = 0.5  # lines that are nearer than this look like one
+_CROSSING = 1.5  # a contact up to this long is a clean crossing,
+_CROSSING_COST = 0.25  # which the eye follows with little trouble
+_MERGED_HEADS = 2.0  # two arrowheads that touch confuse as much as this length of touching lines
+_TOLERATED = 0.15  # added for each edge, so that a nearly clean picture does not grow to be cleaner still
+_PAGE_SHAPE = 1.3  # width over height
 
-
-class Layout(NamedTuple):
-    centres: np.ndarray
-    routes: list[np.ndarray]  # for each edge, from left to right: the ends of its curves, in pairs
-
-
-def layered_layout(sizes: np.ndarray, edges: list[Edge]) -> Layout:
-    """`sizes` holds each box's width and height."""
-    layers, links = _layers(len(sizes), edges)
-    # Each point at which an edge passes a layer becomes a flat box. igraph's own routes go astray on split graphs.
-    columns, chains = list(layers), []
-    for a, b in links:
-        chains.append([a, *range(len(columns), len(columns) + layers[b] - layers[a] - 1), b])
-        columns += range(layers[a] + 1, layers[b])
-    steps = igraph.Graph(len(columns), [step for chain in chains for step in pairwise(chain)], directed=True)
-    ranks = [place[0] for place in steps.layout_sugiyama(layers=columns).coords]
-    heights = np.append(sizes[:, 1] + BOX_GAP, np.full(len(columns) - len(sizes), LANE))
-    y = -_packed(np.array(columns), np.array(ranks), heights, chains)
-    widths = np.zeros(max(layers) + 1)
-    np.maximum.at(widths, layers, sizes[:, 0])
-    x = (np.cumsum(widths + LAYER_GAP) - widths / 2)[columns]
-    halves = widths[columns] / 2
-    ports = _ports(chains, y, sizes[:, 1])
-    routes = []
-    for chain, (start, end) in zip(chains, ports, strict=True):
-        levels, (a, b) = [start, *y[chain[1:-1]], end], (chain[0], chain[-1])
-        route = [(x[v] + side * halves[v], level) for v, level in zip(chain, levels, strict=True) for side in (-1, 1)]
-        route[0], route[-1] = (x[a] + sizes[a, 0] / 2, start), (x[b] - sizes[b, 0] / 2, end)
-        routes.append(np.array(route))
-    return Layout(np.column_stack([x, y])[: len(sizes)], routes)
+_SHARES = np.linspace(0, 1, 12)[:, None]
+_BEZIER_WEIGHTS = np.array([1, 3, 3, 1]) * _SHARES ** np.arange(4) * (1 - _SHARES) ** np.arange(4)[::-1]
 
 
-def _layers(size: int, edges: list[Edge]) -> tuple[list[int], list[tuple[int, int]]]:
-    """Each variable's layer, and each edge from its left end to its right. The graph's own arrows point right."""
-    arrows = nx.DiGraph([edge[:2] for edge in edges if edge.arrow and edge.verdict != MISSING])
-    arrows.add_nodes_from(range(size))
-    groups = nx.condensation(arrows)  # another learner's PDAG may hold a cycle
-    order = [v for group in nx.topological_sort(groups) for v in sorted(groups.nodes[group]["members"])]
-    rank = np.argsort(order)
-    links = [(a, b) if rank[a] < rank[b] else (b, a) for a, b, *_ in edges]
-    graph, layers = nx.DiGraph(links), [0] * size
-    graph.add_nodes_from(order)
-    for v in order:
-        layers[v] = max((layers[p] + 1 for p in graph.pred[v]), default=0)
-    for v in reversed(order):
-        if len(graph.succ[v]) > len(graph.pred[v]):  # moving right shortens more edges than it stretches
-            layers[v] = min(layers[child] for child in graph.succ[v]) - 1
-    return np.unique(layers, return_inverse=True)[1].tolist(), links
+def lay_out(plan: Plan) -> Layout:
+    tries, random = min(_MAX_TRIES, _EFFORT // plan.work), np.random.default_rng(0)
+    if not plan.edges:
+        return run_dot(plan, _COLUMN_GAPS[-1], random)
+    # Tall columns need wider gaps, or all edges between them are upright. At most, the gaps make the picture square.
+    gaps = np.multiply(_COLUMN_GAPS, max(1, plan.least_height / _COLUMN_GAPS[0] / (len(plan.least_widths) + 4)))
+    if tries < 2:
+        return run_dot(plan, gaps[0], random)
+    layouts = (run_dot(plan, gap, random) for gap in islice(cycle(gaps), tries))
+    return min(layouts, key=lambda layout: _cost(layout, plan.sizes))
 
 
-def _packed(columns: np.ndarray, ranks: np.ndarray, heights: np.ndarray, chains: list[list[int]]) -> np.ndarray:
-    """Heights that keep igraph's order within each layer. It spaces boxes and edges alike, which wastes room."""
-    near = defaultdict(list)
-    for chain in chains:
-        for a, b in pairwise(chain):
-            near[a].append(b)
-            near[b].append(a)
-    by_rank, y = np.argsort(ranks, kind="stable"), np.zeros(len(columns))
-    stacks = [by_rank[columns[by_rank] == column] for column in range(columns.max() + 1)]
-    for _ in range(_RELAXATIONS):
-        for stack in stacks:
-            tight = np.cumsum(heights[stack]) - heights[stack] / 2
-            wanted = np.array([sum(y[u] for u in near[v]) / (len(near[v]) + 0.1) for v in stack.tolist()])
-            y[stack] = isotonic_regression(wanted - tight).x + tight
-        stacks.reverse()
-    return y
+def trace(route: np.ndarray) -> np.ndarray:
+    """Evenly spaced points along a route."""
+    points = np.concatenate([_BEZIER_WEIGHTS @ route[start : start + 4] for start in range(0, len(route) - 1, 3)])
+    travelled = np.append(0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
+    steps = np.linspace(0, travelled[-1], min(2 + int(travelled[-1] / _STEP), _MAX_POINTS))
+    return np.column_stack([np.interp(steps, travelled, coordinate) for coordinate in points.T])
 
 
-def _ports(chains: list[list[int]], y: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """`[edge, end]`: the height at which an edge meets its box. They are spread, so that arrowheads stay apart."""
-    ports = np.empty((len(chains), 2))
-    for end, (own, other) in enumerate(((0, 1), (-1, -2))):
-        sides = defaultdict(list)
-        for edge in sorted(range(len(chains)), key=lambda edge: y[chains[edge][other]]):
-            sides[chains[edge][own]].append(edge)
-        for v, members in sides.items():
-            ports[members, end] = y[v] + heights[v] * ((np.arange(len(members)) + 0.5) / len(members) - 0.5) * 0.9
-    return ports
+def _cost(layout: Layout, sizes: np.ndarray) -> float:
+    """The length over which edges touch, weighed against how far the picture must shrink to fit a page."""
+    traces = [trace(route) for route in layout.routes]
+    points, owners = np.concatenate(traces), np.repeat(np.arange(len(traces)), list(map(len, traces)))
+    point, other = KDTree(points).query_pairs(_TOUCHING, output_type="ndarray").T
+    # Count each point once for each other edge that it touches, and sum those by pair of edges.
+    point, other_edge = np.divmod(np.unique(point * len(traces) + owners[other]), len(traces))
+    pairs = (owners[point] * len(traces) + other_edge)[owners[point] != other_edge]
+    contacts = _STEP * np.unique(pairs, return_counts=True)[1]
+    touching = np.maximum(contacts - _CROSSING, _CROSSING_COST).sum()
+    touching += _MERGED_HEADS * len(KDTree([route[-1] for route in layout.routes]).query_pairs(_TOUCHING))
+    width, height = np.ptp(np.concatenate([points, layout.centres - sizes / 2, layout.centres + sizes / 2]), axis=0)
+    return float((touching + _TOLERATED * len(traces)) * np.hypot(width, _PAGE_SHAPE * height))
