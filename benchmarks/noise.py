@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,8 +40,22 @@ CHANGES: dict[str, Callable[[Random, pd.DataFrame], Sample]] = {
 REDRAWN = {"redrawn": lambda r, data: (data.iloc[r.integers(len(data), size=len(data))], None)}
 
 
+MEASURED: dict[str, Callable[[Random, int], np.ndarray]] = {
+    "normal": lambda r, rows: r.normal(size=rows),
+    "lognormal": lambda r, rows: r.lognormal(0, 2, rows),
+    "heavy tails": lambda r, rows: r.standard_cauchy(rows),
+    "rounded": lambda r, rows: np.rint(r.normal(50, 15, rows)),
+    "many zeros": lambda r, rows: r.exponential(size=rows) * (r.random(rows) < r.choice([0.02, 0.1, 0.25, 0.5])),
+    "mixed": lambda r, rows: r.choice(
+        [r.random(rows), r.poisson(30, rows), r.zipf(2, rows) % 15, r.random(rows) < 0.05]
+    ),
+}
+
+
 def independent_columns(r: Random, rows: int, states: int, columns: int, shape: str) -> pd.DataFrame:
-    def column() -> pd.Categorical:
+    def column() -> Any:
+        if shape in MEASURED:
+            return MEASURED[shape](r, rows)
         shares = SHAPES[shape](r, states)
         return pd.Categorical.from_codes(r.choice(states, rows, p=shares / shares.sum()), range(states))
 
@@ -49,7 +64,8 @@ def independent_columns(r: Random, rows: int, states: int, columns: int, shape: 
 
 def false_arcs(data: pd.DataFrame, weights: np.ndarray | None) -> dict[str, int]:
     # Many states in few rows look like an identifier unless they are declared.
-    options = {"sample_weight": weights, "state_names": {c: list(data[c].dropna().unique()) for c in data}}
+    declared = {c: list(data[c].dropna().unique()) for c in data.select_dtypes("category")}
+    options = {"sample_weight": weights, "state_names": declared}
     search = HybridSearch(data, **options)
     return {
         "default": len(search.estimate(show_progress=False).edges),
@@ -71,13 +87,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"rows": ROWS, "states": STATES, "columns": COLUMNS}.items():
         parser.add_argument(f"--{name}", type=int, nargs="+", default=default)
-    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES | MEASURED, default=[*SHAPES, *MEASURED])
     parser.add_argument("--changes", nargs="+", choices=CHANGES | REDRAWN, default=list(CHANGES))
     parser.add_argument("--seed", type=int, default=1)
     chosen = parser.parse_args()
     found = {}
-    for key in product(chosen.rows, chosen.states, chosen.columns, chosen.shapes, chosen.changes):
-        if key[0] * key[2] ** 2 <= MAX_WORK:
+    kinds = [(states, shape) for shape in chosen.shapes for states in ([0] if shape in MEASURED else chosen.states)]
+    for rows, (states, shape), columns, change in product(chosen.rows, kinds, chosen.columns, chosen.changes):
+        key = rows, states, columns, shape, change
+        if rows * columns**2 <= MAX_WORK:
             found[key] = corner(*key, chosen.seed)
             if found[key].max() >= 1:
                 print("missed:", *key, found[key].round(2).to_dict(), flush=True)

@@ -84,8 +84,11 @@ def test_a_table_repeated_whole_gives_the_graph_of_one_copy(learner, data, times
 
 
 @learners
-def test_small_whole_weights_on_rows_that_are_all_different(learner):
-    assert not learner(noise(1500, 12, 4), sample_weight=np.random.default_rng(0).integers(1, 6, 1500)).edges
+@pytest.mark.parametrize("rows", [300, 1500])
+def test_small_whole_weights_on_rows_that_are_all_different(learner, rows):
+    r = np.random.default_rng(0)
+    weights = r.integers(2, 6, rows) if rows < 1000 else r.poisson(5, rows)
+    assert not learner(noise(rows, 12, 4), sample_weight=weights).edges
 
 
 def test_copies_are_discounted_by_their_design_effect():

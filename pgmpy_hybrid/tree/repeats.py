@@ -30,6 +30,7 @@ _THIN_BY_LUCK = 0.07  # so that none of four repeats in the rarer half is too fe
 _MILD_MARGIN, _HEAVY_MARGIN = 3, 20
 _MILD_EXCESS = 1.5  # a little over what doubling every row, or drawing rows with replacement, gives
 _FEWEST_SINGLES = 0.1  # with this share of rows met once, a discount leaves nearly an observation a distinct row
+_MANY_PATTERNS = 500  # and this many distinct rows are enough to learn from, whatever made them recur
 _FEWEST_HALVED = 200  # the rarer half of fewer distinct rows says too little about the table
 _MAX_COPIES = 4  # times the median; a row that is far more common than that is a real cluster
 _AMOUNT_STEPS = 3000  # about how many values an amount's rounding tells apart
@@ -107,7 +108,9 @@ def _design_effect(patterns: _Patterns) -> float:
     if excess - by_chance <= _MILD_EXCESS:
         return 1 + excess if excess > _MILD_MARGIN * by_chance else 1.0
     # A few patterns that recur many times may be all that a rule allows, as in a truth table, which a tree misses.
-    could_be_copies = np.mean(~patterns.repeated) >= _FEWEST_SINGLES or _is_unnatural(copies)
+    could_be_copies = (
+        len(copies) >= _MANY_PATTERNS or np.mean(~patterns.repeated) >= _FEWEST_SINGLES or _is_unnatural(copies)
+    )
     return 1 + excess if could_be_copies and excess > _HEAVY_MARGIN * by_chance else 1.0
 
 
