@@ -61,7 +61,8 @@ def search(
 
     gains = ArcGains(score, constraints, information, dependent=~skeleton.independent)
     parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
-    for _ in range(REORIENTATIONS):
+    exact_optimum_follows = effort > 0 and constraints.size <= MAX_EXACT_VARIABLES
+    for _ in range(0 if exact_optimum_follows else REORIENTATIONS):
         if parents != oriented:
             parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, information, orders)
         parents = _repair(parents, gains, log)

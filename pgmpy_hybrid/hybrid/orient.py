@@ -92,9 +92,7 @@ def _collider_evidence(triples: list[Triple], score: Score, given_separator: boo
         for x, y, z, separator in triples
         for ends in ((x, y), (x,), (y,), ())
     ]
-    distinct = sorted(set(families))
-    values = dict(zip(distinct, score.of(distinct).tolist(), strict=True))
-    both, only_x, only_y, neither = np.reshape([values[family] for family in families], (-1, 4)).T
+    both, only_x, only_y, neither = score.of(families).reshape(-1, 4).T
     return dict(zip(triples, ((both - only_x) - (only_y - neither)).tolist(), strict=True))
 
 

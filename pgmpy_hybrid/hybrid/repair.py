@@ -21,6 +21,8 @@ def add_missing_arcs(parents: Parents, gains: ArcGains, everywhere: bool = True)
 
 def _add_best(parents: Parents, additions: np.ndarray, least: float) -> Parents:
     children, extras = np.nonzero(additions > least)
+    if not len(children):
+        return parents
     best_first = np.argsort(-additions[children, extras], kind="stable")
     dag = GrowingDag(parents)
     for child, parent in zip(children[best_first].tolist(), extras[best_first].tolist(), strict=True):

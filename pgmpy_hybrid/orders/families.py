@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..graph.constraints import Constraints
+from ..graph.dag import Family
 from ..kernels.parent_sets import intern, mark_useful
 from ..scores.base import Score
 from ..statistics.counting import requests
@@ -75,7 +76,7 @@ class Families:
         """Are all these parents candidates?"""
         return all(map(self._bit_of[child].__contains__, parents))
 
-    def add(self, families: Sequence[tuple[int, Sequence[int]]]) -> np.ndarray:
+    def add(self, families: Sequence[Family]) -> np.ndarray:
         """Number and score (child, parents) families. Those with a parent that is no candidate are left out."""
         families = [family for family in families if self.holds(*family)]
         children = np.array([v for v, _ in families], np.int64)

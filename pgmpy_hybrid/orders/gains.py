@@ -35,6 +35,8 @@ class ArcGains:
 
     def shortlisted_additions(self, parents: Parents) -> np.ndarray:
         """`[child, new parent]`, even where the arc would close a cycle; -inf where it is barred or was not tried."""
+        if parents == self._added_to:
+            return self._additions
         changed = np.flatnonzero([old != new for old, new in zip(self._added_to, parents, strict=True)])
         self._additions[changed], self._tried_all[changed], self._added_to = -np.inf, False, list(parents)
         self._try(changed, self._shortlist[changed], parents)
@@ -68,9 +70,7 @@ class ArcGains:
         new = [family for family in enumerate(parents) if family not in self._deletions]
         self._deletions.update(dict.fromkeys(new, (-np.inf, -1)))
         optional = [(v, p) for v, members in new for p in members if p not in self.constraints.required[v]]
-        with_arc = dict(zip(new, self.score.of(new).tolist(), strict=True))
-        without_arc = self.score.of([(v, without_parent(parents[v], p)) for v, p in optional]).tolist()
-        for (v, p), value in zip(optional, without_arc, strict=True):
-            family = v, parents[v]
-            self._deletions[family] = max(self._deletions[family], (value - with_arc[family], p))
+        pairs = [(v, members) for v, p in optional for members in (without_parent(parents[v], p), parents[v])]
+        for (v, p), (without_arc, with_arc) in zip(optional, self.score.of(pairs).reshape(-1, 2).tolist(), strict=True):
+            self._deletions[v, parents[v]] = max(self._deletions[v, parents[v]], (without_arc - with_arc, p))
         return [self._deletions[family] for family in enumerate(parents)]

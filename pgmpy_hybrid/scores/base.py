@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..graph.constraints import FamilyLimit
-from ..graph.dag import Parents
+from ..graph.dag import Family, Parents
 from ..kernels.measure import Requests
 from ..statistics.counting import padded, requests
 
@@ -27,6 +27,7 @@ class Score(ABC):
         self.promising = promising  # those of them that are worth scoring on a mere guess
         self.nothing = len(rows)  # as an extra, it leaves the base as it is
         self.tolerance = 1e-9 + 1e-12 * float(rows.max(initial=0))  # smaller differences are rounding
+        self._remembered: dict[Family, float] = {}
 
     @abstractmethod
     def extended(self, batch: Requests) -> np.ndarray:
@@ -48,9 +49,12 @@ class Score(ABC):
         base_children, base_parents = np.array([b[0] for b in bases]), padded([b[1] for b in bases])
         return self.extended(requests(base_children, base_parents, np.array(extras), np.array(owners)))
 
-    def of(self, families: Sequence[tuple[int, Sequence[int]]]) -> np.ndarray:
-        """The same for (child, parents) pairs."""
-        return self.families(*zip(*families, strict=True)) if families else np.empty(0)
+    def of(self, families: Sequence[Family]) -> np.ndarray:
+        """The same for (child, parents) pairs. They are remembered, since each stage asks for those of the last."""
+        keys = [(child, tuple(sorted(parents))) for child, parents in families]
+        if new := sorted({key for key in keys if key not in self._remembered}):
+            self._remembered.update(zip(new, self.families(*zip(*new, strict=True)).tolist(), strict=True))
+        return np.array([self._remembered[key] for key in keys], float)
 
     def extension_gains(
         self, children: np.ndarray, bases: np.ndarray, extras: np.ndarray, wanted: np.ndarray
@@ -68,5 +72,5 @@ class Score(ABC):
         """`other` only if it gains more than rounding could."""
         return other if self.total(other) > self.total(present) + self.tolerance else present
 
-    def total(self, parents: Sequence[Sequence[int]]) -> float:
-        return math.fsum(self.families(range(len(parents)), parents))
+    def total(self, parents: Parents) -> float:
+        return math.fsum(self.of(list(enumerate(parents))))

@@ -1,0 +1,76 @@
+"""What the stages add: structural errors and seconds of stages 1 to 8, of all nine, and of stage 9 alone."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import networks
+import numpy as np
+import pandas as pd
+import peers
+from measures import shd
+
+from pgmpy_hybrid import HybridSearch
+from pgmpy_hybrid.data.dataset import Dataset
+from pgmpy_hybrid.estimators.problem import Problem
+from pgmpy_hybrid.graph.constraints import Constraints
+from pgmpy_hybrid.graph.dag import arcs
+from pgmpy_hybrid.hybrid.driver import refine_and_repair
+from pgmpy_hybrid.orders.gains import ArcGains
+from pgmpy_hybrid.orders.search import OrderSearch
+from pgmpy_hybrid.runtime.progress import Progress
+from pgmpy_hybrid.runtime.workers import Workers
+from pgmpy_hybrid.scores.counted import DEFAULT_SCORE
+from pgmpy_hybrid.scores.tables import MAX_TABLE_CELLS
+
+NETWORKS = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "pigs", "random60", "random150")
+CASES = [f"{name}-{rows}" for rows in (1000, 10000) for name in NETWORKS]
+
+
+def hybrid(effort: float, data: pd.DataFrame) -> list[networks.Edge]:
+    return list(HybridSearch(data, n_jobs=1).estimate(effort=effort, show_progress=False).edges)
+
+
+def stage_9_alone(effort: float, data: pd.DataFrame) -> list[networks.Edge]:
+    """From the empty graph. No public option does this, so it calls the package's own parts."""
+    quiet = Progress()
+    with Workers(1) as workers:
+        problem = Problem(Dataset(data, workers, None, None, None), workers, quiet)
+        score = problem.score(DEFAULT_SCORE, workers, quiet, MAX_TABLE_CELLS)
+        constraints = Constraints.free(len(problem.labels)).under(score.limit)
+        orders = OrderSearch(score, constraints, np.random.default_rng(0), workers)
+        gains = ArcGains(score, constraints, problem.information, dependent=constraints.allowed)
+        parents = refine_and_repair([constraints.required], problem.information, orders, gains, effort, quiet)
+    return [problem.named(arc) for arc in arcs(parents)]
+
+
+LEARNERS = {
+    "effort=0": partial(hybrid, 0),
+    "default": partial(hybrid, 1),
+    "stage 9 alone": partial(stage_9_alone, 1),
+    "stage 9 alone, effort=2": partial(stage_9_alone, 2),
+}
+
+
+def measure(name: str, case: networks.Case) -> list[dict[str, object]]:
+    rows = []
+    for learner, learn in LEARNERS.items():
+        seconds, edges = peers.timed(partial(learn, case.train))
+        errors = shd(case.truth, edges)
+        rows.append({"case": name, "learner": learner, "SHD": errors, "arcs": len(case.truth), "seconds": seconds})
+    return rows
+
+
+if __name__ == "__main__":
+    parser = networks.parser(__doc__)
+    parser.add_argument("cases", nargs="*", default=CASES, metavar="NETWORK-ROWS")
+    options = parser.parse_args()
+    hybrid(1, networks.load("random20-500", None).train)  # compile
+    results = pd.DataFrame(
+        row for name in options.cases for row in measure(name, networks.load(name, options.networks, options.seed))
+    )
+    by_case = results.pivot_table(["SHD", "seconds"], "case", "learner", sort=False)
+    print(by_case.SHD.astype(int), by_case.seconds.round(3), sep="\n\n", end="\n\n")
+    overall = results.assign(per_arc=results.SHD / results.arcs, log_seconds=np.log(results.seconds))
+    means = overall.groupby("learner", sort=False)[["per_arc", "log_seconds"]].mean()
+    print(pd.DataFrame({"errors per true arc": means.per_arc, "seconds (geometric mean)": np.exp(means.log_seconds)}))
