@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from unittest.mock import patch
 
 import networks
 import numpy as np
@@ -11,17 +12,11 @@ import peers
 from measures import shd
 
 from pgmpy_hybrid import HybridSearch
-from pgmpy_hybrid.data.dataset import Dataset
-from pgmpy_hybrid.estimators.problem import Problem
-from pgmpy_hybrid.graph.constraints import Constraints
-from pgmpy_hybrid.graph.dag import arcs
 from pgmpy_hybrid.hybrid.driver import refine_and_repair
+from pgmpy_hybrid.hybrid.prune import Skeleton
+from pgmpy_hybrid.hybrid.record import Run
 from pgmpy_hybrid.orders.gains import ArcGains
 from pgmpy_hybrid.orders.search import OrderSearch
-from pgmpy_hybrid.runtime.progress import Progress
-from pgmpy_hybrid.runtime.workers import Workers
-from pgmpy_hybrid.scores.counted import DEFAULT_SCORE
-from pgmpy_hybrid.scores.tables import MAX_TABLE_CELLS
 
 NETWORKS = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "pigs", "random60", "random150")
 CASES = [f"{name}-{rows}" for rows in (1000, 10000) for name in NETWORKS]
@@ -31,17 +26,18 @@ def hybrid(effort: float, data: pd.DataFrame) -> list[networks.Edge]:
     return list(HybridSearch(data, n_jobs=1).estimate(effort=effort, show_progress=False).edges)
 
 
+def from_the_empty_graph(test, score, constraints, *, effort, random, workers, progress, **_):
+    """Stands in for `hybrid.driver.search`, since no public option skips stages 1 to 8."""
+    orders = OrderSearch(score, constraints, random, workers)
+    gains = ArcGains(score, constraints, test.information, dependent=constraints.allowed)
+    parents = refine_and_repair([constraints.required], test.information, orders, gains, effort, progress)
+    unpruned = Skeleton(constraints.allowed, test.information, ~constraints.allowed)
+    return Run(unpruned, {}, set(), [("refine", parents)], {})
+
+
 def stage_9_alone(effort: float, data: pd.DataFrame) -> list[networks.Edge]:
-    """From the empty graph. No public option does this, so it calls the package's own parts."""
-    quiet = Progress()
-    with Workers(1) as workers:
-        problem = Problem(Dataset(data, workers, None, None, None), workers, quiet)
-        score = problem.score(DEFAULT_SCORE, workers, quiet, MAX_TABLE_CELLS)
-        constraints = Constraints.free(len(problem.labels)).under(score.limit)
-        orders = OrderSearch(score, constraints, np.random.default_rng(0), workers)
-        gains = ArcGains(score, constraints, problem.information, dependent=constraints.allowed)
-        parents = refine_and_repair([constraints.required], problem.information, orders, gains, effort, quiet)
-    return [problem.named(arc) for arc in arcs(parents)]
+    with patch("pgmpy_hybrid.estimators.hybrid_search.search", from_the_empty_graph):
+        return hybrid(effort, data)
 
 
 LEARNERS = {

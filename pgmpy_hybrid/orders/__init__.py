@@ -1,1 +1,1 @@
-"""Stage 9: the search over orders of the variables."""
+"""The search over orders of the variables. Stage 6 uses `search`, and stage 9 is `refine`."""
