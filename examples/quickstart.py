@@ -5,9 +5,6 @@ import pandas as pd
 
 from pgmpy_hybrid import HybridSearch, fit_parameters
 
-# Importing this after pgmpy_hybrid avoids a deprecation warning that pgmpy raises against itself.
-from pgmpy.inference import VariableElimination  # isort: skip
-
 random = np.random.default_rng(0)
 
 
@@ -39,4 +36,4 @@ print(search.explain("rain", "muddy_shoes"))
 
 print("\nDid it rain, given muddy shoes and no sprinkler?")
 model = fit_parameters(dag, data)
-print(VariableElimination(model).query(["rain"], evidence={"muddy_shoes": "yes", "sprinkler": "no"}))
+print(model.query("rain", evidence={"muddy_shoes": "yes", "sprinkler": "no"}).round(3).to_string())

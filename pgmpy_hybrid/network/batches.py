@@ -23,15 +23,19 @@ class Batch(NamedTuple):
     plans: Plans
 
     @property
+    def cells(self) -> np.ndarray:
+        return self.plans.rows[: len(self.rows), CELLS]
+
+    @property
     def too_large(self) -> np.ndarray:
-        return np.asarray(self.plans.rows[: len(self.rows), CELLS] == TOO_LARGE)
+        return np.asarray(self.cells == TOO_LARGE)
 
     def calls(self, layout: Layout, extra_cells: int = 0) -> Iterator[tuple[np.ndarray, tuple[Any, ...]]]:
         """For each call of a kernel: its rows, by place in the batch, and the arguments from `codes` to `scratch`."""
         places = np.flatnonzero(~self.too_large)
         if not len(places):
             return
-        cells, variables = self.plans.rows[places, CELLS], len(layout.states)
+        cells, variables = self.cells[places], len(layout.states)
         most = int(cells.max())
         scratch = Scratch(
             cells=np.empty(most),

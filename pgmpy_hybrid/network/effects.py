@@ -16,7 +16,9 @@ from .engine import Engine
 from .tables import Structure
 
 HOW = ("observed", "set")
-TABLE_DRAWS = 1_000  # puts an end of a 95% interval within about a tenth of a standard error
+_TABLE_DRAWS = 1_000  # puts an end of a 95% interval within about a tenth of a standard error
+_FEW_TABLE_DRAWS = 200  # within a fifth, for networks where each draw is slow
+_SLOW_CELLS = 1 << 16  # a millisecond or more
 _DRAWN_CELLS = 1 << 22  # of drawn tables, at a time
 _RARE = 1e-3  # a state below this makes a poor reference
 
@@ -34,12 +36,12 @@ def effects_table(
 ) -> pd.DataFrame:
     """`exact` gives the estimates, and `quick` their draws. `concentrations` has each table's, where that is known."""
     structure, labels, states = net.structure, net.schema.labels, net.schema.states
-    exact.share = 0.0
+    exact.share = 0.2
     estimates, prior = _chances(exact, 1, target, outcomes)
-    drawn = []
-    for values in _drawn_tables(structure, net.values, concentrations):
+    drawn, count = [], _FEW_TABLE_DRAWS if exact.sampled_rows or exact.most_cells > _SLOW_CELLS else _TABLE_DRAWS
+    for values in _drawn_tables(structure, net.values, concentrations, count):
         quick.use_tables(values)
-        quick.share = len(values) / TABLE_DRAWS
+        quick.share = 0.8 * len(values) / count
         drawn.append(_chances(quick, len(values), target, outcomes)[0])
     chances = np.concatenate([estimates, *drawn])  # [the estimate and then each draw, outcome, how, state]
 
@@ -66,7 +68,7 @@ def _interval(draws: np.ndarray, level: float) -> np.ndarray:
 
 
 def _drawn_tables(
-    structure: Structure, values: np.ndarray, concentrations: Sequence[np.ndarray | None]
+    structure: Structure, values: np.ndarray, concentrations: Sequence[np.ndarray | None], count: int
 ) -> Iterator[np.ndarray]:
     """Batches of `[draw, cell]` from each row's Dirichlet distribution. There are none if any table lacks one."""
     known = [own for own in concentrations if own is not None]
@@ -74,8 +76,8 @@ def _drawn_tables(
         return
     shapes, random = values * np.concatenate(known).repeat(structure.row_lengths), np.random.default_rng(0)
     step = max(1, _DRAWN_CELLS // structure.cells)
-    for start in range(0, TABLE_DRAWS, step):
-        gammas = random.standard_gamma(shapes, (min(step, TABLE_DRAWS - start), structure.cells))
+    for start in range(0, count, step):
+        gammas = random.standard_gamma(shapes, (min(step, count - start), structure.cells))
         yield structure.normalised(np.maximum(gammas, 1e-100))  # a tiny shape draws zeros
 
 

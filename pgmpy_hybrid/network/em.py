@@ -1,6 +1,7 @@
 """Fit tables to rows with gaps by EM, with the extrapolation of SQUAREM (Varadhan and Roland, 2008).
 
-The priors are weighed, and the tables' certainty is measured, on no more observations than were really made.
+Expected counts look like more evidence than there is. So a table's priors are weighed on only as many rows as hold its
+variable, and its certainty rests on the rows that hold its whole family.
 """
 
 from __future__ import annotations
@@ -16,15 +17,16 @@ from ..runtime.workers import Workers
 from ..scores.probabilities import Posterior, Smoothing, choose_smoothing
 from ..statistics.counts import family_counts
 from ..statistics.table import Table
-from .engine import Engine
+from .engine import MAX_CELLS, Engine
 from .tables import Structure, joined, row_keys
 
-# EM visits every row many times, so it samples a row's gaps once that is much the cheaper way.
-MAX_CELLS = 1 << 15
-_DRAWS = 32  # their noise averages out over the rows
-# Nats for each cell of the tables. A cell that is one standard error from its best value costs half a nat.
+# EM visits every row many times, so it samples the gaps of a row that would take more than its part of a pass.
+PASS_CELLS = 1 << 25  # about a second
+ALWAYS_EXACT_CELLS = 1 << 12  # up to here, sampling a row would be no quicker
+_DRAWS = 16  # their noise averages out over the rows
+# Gains, in nats for each cell that rows fall in. A cell that is one standard error from its best value costs half a nat.
 _ROUGH, _CONVERGED = 1e-2, 1e-6
-_SAMPLED = 1e-3  # the sampler's noise hides smaller gains
+_SAMPLED = 1e-3  # where all rows are sampled, the noise hides smaller gains
 _MAX_CYCLES = 300
 
 
@@ -32,7 +34,7 @@ class _Point(NamedTuple):
     values: np.ndarray  # [cell]: tables
     counts: np.ndarray  # [cell]: expected under them
     log_likelihood: float
-    is_sampled: bool
+    sampled_share: float  # of the rows
 
 
 def fit_tables(table: Table, structure: Structure, workers: Workers, progress: Progress) -> Posterior:
@@ -60,10 +62,11 @@ class _Search:
         # Start from the rows that hold each whole family, and from the child's margin where there are none.
         start = [found + (own + 1) / (own.sum() + 1) for found, own in zip(known, self._margins, strict=True)]
         point = self._expect(self._structure.normalised(joined(start)))
-        for tolerance, share in ((_ROUGH, 0.3), (_CONVERGED, 1.0)):
+        # Sharper tables favour sharper priors, so those are weighed anew a few times and then held still.
+        for tolerance, share in ((_ROUGH, 0.2), (_ROUGH, 0.2), (_ROUGH, 0.2), (_CONVERGED, 1.0)):
             self._progress.stage("Fitting the tables", share)
-            real = [_scaled(found, own) for found, own in zip(split(point.counts), known, strict=True)]
-            smoothing = choose_smoothing(real, occurring)
+            pairs = zip(split(point.counts), self._margins, strict=True)
+            smoothing = choose_smoothing([found * (own.sum() / found.sum()) for found, own in pairs], occurring)
             point = self._converge(point, smoothing, tolerance)
         return split(point.counts), smoothing
 
@@ -80,7 +83,8 @@ class _Search:
                 point, longest = leap, longest * 4 if length == longest else longest
             else:
                 point, longest = self._expect(twice), max(length / 4, 2.0)
-            least = max(tolerance, _SAMPLED * point.is_sampled) * self._structure.cells + 1e-13 * abs(before)
+            least = max(tolerance, _SAMPLED * point.sampled_share) * np.minimum(point.counts, 1).sum()
+            least += 1e-13 * abs(before)  # rounding
             calm_cycles = calm_cycles + 1 if max(plain, bold) - before < least else 0
             if calm_cycles == (2 if tolerance == _CONVERGED else 1):  # one may just be a failed leap
                 return point
@@ -89,10 +93,11 @@ class _Search:
         return point
 
     def _expect(self, values: np.ndarray) -> _Point:
-        engine = Engine(self._structure, values, self._workers, self._progress, MAX_CELLS, _DRAWS)
+        max_cells = min(max(PASS_CELLS // len(self._weights), ALWAYS_EXACT_CELLS), MAX_CELLS)
+        engine = Engine(self._structure, values, self._workers, self._progress, max_cells, _DRAWS)
         engine.share = 0.0
         counts, log_likelihood = engine.expected_counts(self._codes, self._weights)
-        return _Point(values, counts, log_likelihood, engine.sampled_rows > 0)
+        return _Point(values, counts, log_likelihood, engine.sampled_rows / len(self._weights))
 
     def _maximise(self, counts: np.ndarray, smoothing: list[Smoothing]) -> np.ndarray:
         return joined([how.table(found) for how, found in zip(smoothing, self._structure.split(counts), strict=True)])
@@ -112,11 +117,6 @@ class _Search:
         length = min(max(math.sqrt(squared), 1.0), longest)
         logs = np.clip(start + 2 * length * step + length**2 * bend, end - 20, end + 20)
         return self._structure.normalised(np.exp(logs)), length
-
-
-def _scaled(expected: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Expected counts, scaled down to the number of rows that hold the whole family."""
-    return np.asarray(expected * (known.sum() / max(expected.sum(), 1e-300)))
 
 
 def _distinct_rows(table: Table) -> tuple[np.ndarray, np.ndarray]:

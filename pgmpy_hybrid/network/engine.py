@@ -68,6 +68,7 @@ class Engine:
         self._workers, self._progress, self._max_cells, self.draws = workers, progress, max_cells, draws
         self.share = 1.0
         self.sampled_rows, self.fewest_effective_draws = 0, math.inf
+        self.most_cells = 0  # that `solve` has needed for one row
         self._lock, self._stopped = threading.Lock(), False
 
     def use_tables(self, values: np.ndarray) -> None:
@@ -96,6 +97,8 @@ class Engine:
         def solve_block(_: int, rows: np.ndarray) -> None:
             for batch in planned(layout, question, codes, rows):
                 span = slice(batch.rows[0], batch.rows[-1] + 1)
+                with self._lock:
+                    self.most_cells = max(self.most_cells, int(batch.cells.max()))
                 for part, arguments in batch.calls(layout):
                     outputs = likelihoods[span], columns, marginals[span], _NONE, _NONE
                     solve_rows(layout, self._logs, variants[span], *arguments, *outputs)
