@@ -24,7 +24,7 @@ from .tables import Structure, joined, row_keys
 PASS_CELLS = 1 << 25  # about a second
 ALWAYS_EXACT_CELLS = 1 << 12  # up to here, sampling a row would be no quicker
 _DRAWS = 16  # their noise averages out over the rows
-# Gains, in nats for each cell that rows fall in. A cell that is one standard error from its best value costs half a nat.
+# Gains, in nats for each cell that rows fall in. A cell one standard error from its best value costs half a nat.
 _ROUGH, _CONVERGED = 1e-2, 1e-6
 _SAMPLED = 1e-3  # where all rows are sampled, the noise hides smaller gains
 _MAX_CYCLES = 300
