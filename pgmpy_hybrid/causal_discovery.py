@@ -6,7 +6,7 @@ import copy
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any, TypeVar
 
 import networkx as nx
@@ -32,7 +32,12 @@ from .scores.tables import MAX_TABLE_CELLS
 __all__ = ["ChowLiuTree", "HybridSearch"]
 
 Self = TypeVar("Self", bound="_Discovery")
-_READING = ("state_names", "weight_kind", "n_jobs")  # what the other style's constructors take beside the data
+_READING = (
+    "state_names",
+    "measurements",
+    "weight_kind",
+    "n_jobs",
+)  # what the other style's constructors take beside the data
 
 
 class _Discovery(BaseEstimator, ABC):
@@ -123,6 +128,7 @@ class ChowLiuTree(_Discovery):
         edge_weights_fn: str | EdgeWeightsFunction = "mutual_info",
         expert_knowledge: Any = None,
         state_names: dict[Any, Any] | None = None,
+        measurements: Collection[Hashable] | None = None,
         weight_kind: str | None = None,
         random_state: RandomState = None,
         n_jobs: int | None = -1,
@@ -134,6 +140,7 @@ class ChowLiuTree(_Discovery):
         self.edge_weights_fn = edge_weights_fn
         self.expert_knowledge = expert_knowledge
         self.state_names = state_names
+        self.measurements = measurements
         self.weight_kind = weight_kind
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -170,6 +177,7 @@ class HybridSearch(_Discovery):
         effort: float = 1,
         random_state: RandomState = 0,
         state_names: dict[Any, Any] | None = None,
+        measurements: Collection[Hashable] | None = None,
         weight_kind: str | None = None,
         n_jobs: int | None = -1,
     ) -> None:
@@ -188,6 +196,7 @@ class HybridSearch(_Discovery):
         self.random_state = random_state
         self.return_type = return_type
         self.state_names = state_names
+        self.measurements = measurements
         self.weight_kind = weight_kind
         self.n_jobs = n_jobs
         self.show_progress = show_progress

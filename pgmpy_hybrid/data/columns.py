@@ -41,47 +41,56 @@ def encoding_seconds(codes: np.ndarray) -> float:
     return codes.size * 1e-9 if codes.shape[1] > 50_000 else 0.0
 
 
-def encode(values: Any, declared: list[Hashable] | None, out: np.ndarray) -> Column:
+class Numbered(NamedTuple):
+    codes: np.ndarray  # [row]: its place in `values`, or -1
+    values: list[Hashable]
+    is_ready_made: bool  # a range of states that is in order and needs no tidying, though some of it may not occur
+
+
+def encode_declared(values: Any, declared: list[Hashable], out: np.ndarray) -> Column:
     """Write the codes of an array to `out`. A gap gets the code after the last state's."""
-    if declared:
-        if strange := StateIndex(declared).encode(values, out):
-            raise ColumnError(f"has values that state_names lacks: {listing(strange)}. Declare them too")
-        return Column(declared, declared, bool(out.max() == len(declared)))
-    if isinstance(values, pd.Categorical) and len(values.categories) > MAX_STATES:
-        values = values.remove_unused_categories()
-    codes, found, may_be_unused = _numbered(values)
-    if len(found) > MAX_STATES:
+    if strange := StateIndex(declared).encode(values, out):
+        raise ColumnError(f"has values that state_names lacks: {listing(strange)}. Declare them too")
+    return Column(declared, declared, bool(out.max() == len(declared)))
+
+
+def encode_found(found: Numbered, keeps_unused: bool, out: np.ndarray) -> Column:
+    """The same for the states that a column holds. A categorical keeps its unused ones."""
+    if len(found.values) > MAX_STATES:
         raise ColumnError(
-            f"has {len(found):,} distinct values; the limit is {MAX_STATES:,}. Bin it with pd.qcut, merge rare values, "
-            "or drop it"
+            f"has {len(found.values):,} distinct values; the limit is {MAX_STATES:,}. Merge rare values, name it in "
+            "measurements if it holds amounts, or drop it"
         )
-    if not may_be_unused:
-        return _encode_as_typed(codes, found, out)
-    out[:] = codes
-    states, has_gaps = _keep_occurring(out, found)
-    return Column(states, found if isinstance(values, pd.Categorical) else states, has_gaps)
+    if not found.is_ready_made:
+        return _encode_as_typed(found.codes, found.values, out)
+    out[:] = found.codes
+    states, has_gaps = _keep_occurring(out, found.values)
+    return Column(states, found.values if keeps_unused else states, has_gaps)
 
 
-def _numbered(values: Any) -> tuple[np.ndarray, list[Hashable], bool]:
-    """Each cell's place in a list of values, or -1; that list; and whether it is a ready-made range of states.
-
-    A ready-made range is in order and needs no tidying, but some of it may not occur.
-    """
+def numbered(values: Any) -> Numbered:
     if isinstance(values, pd.Categorical):
-        return values.codes, values.categories.tolist(), True
+        if len(values.categories) > MAX_STATES:
+            values = values.remove_unused_categories()
+        return Numbered(values.codes, values.categories.tolist(), True)
     if isinstance(values, np.ndarray) and values.dtype.kind == "b":
-        return values.astype(np.uint8), [False, True], True
+        return Numbered(values.astype(np.uint8), [False, True], True)
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
         values = np.ascontiguousarray(values)
         low, high = values.min(), values.max()
         if int(high) - int(low) < _DIRECT_RANGE:
             codes = np.subtract(values, low, dtype=np.uint16, casting="unsafe") if low else values
-            return codes, list(range(int(low), int(high) + 1)), True
+            return Numbered(codes, list(range(int(low), int(high) + 1)), True)
+    return Numbered(*distinct_cells(values), False)
+
+
+def distinct_cells(values: Any) -> tuple[np.ndarray, list[Any]]:
+    """Each cell's place among the values that occur, or -1, and those values."""
     try:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
         raise ColumnError("has unhashable cells, such as lists. Turn them into text or tuples, or drop it") from error
-    return codes, (distinct if distinct.dtype.kind in "Oiuf" else pd.Series(distinct)).tolist(), False
+    return codes, (distinct if distinct.dtype.kind in "Oiuf" else pd.Series(distinct)).tolist()
 
 
 def _encode_as_typed(codes: np.ndarray, found: list[Any], out: np.ndarray) -> Column:
@@ -144,10 +153,10 @@ class StateIndex:
 
     def encode(self, values: Any, out: np.ndarray) -> list[Hashable]:
         """Write the codes of an array to `out`, and return its values that are neither states nor gaps."""
-        codes, found, may_be_unused = _numbered(values)
+        codes, found, may_be_unused = numbered(values)
         places = [self.code_of(value) for value in found]
         _translate(codes, places, len(self._states), out)
-        unseen = [code for code, place in enumerate(places) if place is None and not _means_missing(found[code])]
+        unseen = [code for code, place in enumerate(places) if place is None and not means_missing(found[code])]
         if unseen and may_be_unused:
             unseen = np.array(unseen)[np.isin(unseen, codes)].tolist()
         return in_order(found[code] for code in unseen)
@@ -161,7 +170,7 @@ class StateIndex:
         return dict(spellings)
 
 
-def _means_missing(value: Any) -> bool:
+def means_missing(value: Any) -> bool:
     return is_gap(trimmed(value)) if isinstance(value, str) else pd.isna(value) is True
 
 

@@ -11,12 +11,15 @@ import pandas as pd
 
 from ..runtime.arguments import choice, listing
 from ..runtime.workers import Workers
-from ..statistics.table import Table, build_table, new_codes
-from .columns import Column, ColumnError, declared_states, encode, encoding_seconds, in_order, refusal
-from .frames import as_frame, column_arrays
-from .layout import check_edge_rows, check_layout
+from ..statistics.table import build_table, new_codes
+from .columns import Column, ColumnError, declared_states, encoding_seconds, in_order, refusal
+from .frames import INTEGER_ARRAY, as_frame, column_arrays
+from .identifiers import Identifiers
+from .interventions import read_interventions
+from .kinds import EMPTY, ColumnReader, Reading, named_measurements, placeholder
+from .layout import check_edge_rows, check_layout, check_repeated_header, check_sums
 from .schema import Schema
-from .screening import FEW_STATES, check_discrete, warn_of_guesses
+from .screening import warn_of_guesses
 from .weights import (
     WEIGHT_COLUMN,
     WEIGHT_KINDS,
@@ -39,6 +42,9 @@ class Dataset:
     `states` are the declared ones or else those that occur. `categories` also keeps a categorical's unused ones.
     `weight_kind` is "survey" for survey weights, which the table holds scaled to their effective sample size. It is
     "counts" only where the caller said so, and otherwise None.
+    `values[i]` holds a measurement as floats on `scales[i]`, row for row with `table`, and NaN for a gap. `ignored` are
+    the identifiers and empty columns. In `table`, both sorts are constant placeholders.
+    `intervened[i]` marks the rows of `table` in which an experiment set the variable, if there are any.
     `only` picks columns. `screen=False` is for rows that are scored and not learned from, which may be few or empty.
     """
 
@@ -52,6 +58,8 @@ class Dataset:
         *,
         only: Iterable[Hashable] | None = None,
         screen: bool = True,
+        measurements: Iterable[Hashable] | None = None,
+        interventions: Any = None,
     ) -> None:
         self.frame = as_frame(data)
         self.labels = _variables(self.frame, only)
@@ -60,24 +68,50 @@ class Dataset:
         given_weights = read_weights(self.frame, sample_weight)
         declared = declared_states(state_names, self.labels)
 
-        arrays, weights = _weighted_rows(list(column_arrays(self.frame, self.labels).values()), given_weights)
-        codes, columns, problems = _encode_columns(arrays, declared, workers)
-        codes, weights = _without_empty_rows(codes, columns, weights)
-        self.states = [column.states for column in columns]
-        self.categories = [column.categories for column in columns]
-        weights = self._frequencies(weights)
+        named = named_measurements(measurements, self.frame.columns.tolist(), state_names)
+        masks = read_interventions(self.frame, interventions)
 
-        if screen:
-            problems = self._screen(arrays, declared, columns, codes, weights) | problems
+        # Rows of weight zero go before their values can become states.
+        weighted = slice(None) if given_weights is None or given_weights.all() else given_weights > 0
+        arrays = list(column_arrays(self.frame, self.labels).values())
+        if not isinstance(weighted, slice):
+            arrays = [array[weighted] for array in arrays]
+        weights = None if given_weights is None else given_weights[weighted]
+        identifiers = Identifiers(arrays, weights if self._are_counts(weights) else None, self.weight_kind == "counts")
+        reader = ColumnReader(named, INTEGER_ARRAY in self.frame.attrs, identifiers if screen else None)
+        codes, readings, problems = _read_columns(reader, self.labels, arrays, declared, workers)
+        if screen and not any(declared):
+            self._check_layout(arrays, readings, codes, named)
         if problems:
             raise refusal({self.labels[v]: problems[v] for v in sorted(problems)})
+        if screen and all(reading.ignored_as == EMPTY for reading in readings):
+            raise ValueError(f"data has no values: {listing(self.labels)} are wholly empty.")
+
+        columns = [reading.column for reading in readings]
+        self.states = [column.states for column in columns]
+        self.categories = [column.categories for column in columns]
+        self.ignored = {v for v, reading in enumerate(readings) if reading.ignored_as}
+        self.scales = {v: reading.measured.scale for v, reading in enumerate(readings) if reading.measured}
+        kept = _rows_with_values(codes, readings)
+        weights = self._frequencies(None if weights is None else weights[kept])
         if screen and given_weights is not None and weights is not None and weight_kind is None:
             check_guess = check_not_shares if self.weight_kind == "survey" else check_plausible
-            check_guess(given_weights, self.frame, self.ids)
+            check_guess(given_weights, self.frame, {label for label, v in self.ids.items() if v not in self.ignored})
         if screen:
-            warn_of_guesses(dict(zip(self.labels, columns, strict=True)))
-        self.values: dict[int, np.ndarray] = {}
-        self.table = _indexed(codes, columns, weights, workers)
+            warn_of_guesses(dict(zip(self.labels, readings, strict=True)))
+
+        codes, repeated = _packed(codes, columns, kept), _repeated_rows(weights, len(codes))
+        if not isinstance(repeated, slice):
+            codes, weights = codes.take(repeated, axis=1), None
+        states = np.array([len(column.states) for column in columns])
+        self.table = build_table(codes, states, states + [column.has_gaps for column in columns], weights, workers)
+        self.values = {v: own.measured.numbers[kept][repeated] for v, own in enumerate(readings) if own.measured}
+        masks = {label: mask[weighted][kept][repeated] for label, mask in masks.items()}
+        self.intervened = {
+            v: masks[label]
+            for label, v in self.ids.items()
+            if v not in self.ignored and label in masks and masks[label].any()
+        }
 
     @cached_property
     def schema(self) -> Schema:
@@ -93,11 +127,24 @@ class Dataset:
             raise ValueError(f"{argument} must be one of the columns {listing(self.labels)}; got {label!r}.")
         return self.ids[label]
 
+    def check_used(self, variables: Iterable[int], argument: str) -> None:
+        """Refuse an argument that would give an ignored column an arc."""
+        if ignored := [self.labels[v] for v in sorted(self.ignored.intersection(variables))]:
+            raise ValueError(
+                f"{argument} names {listing(ignored)}, but an identifier or an empty column has no arcs. Leave it out, "
+                "or, if it holds data, name it in measurements or declare its states in state_names."
+            )
+
+    def _are_counts(self, weights: np.ndarray | None) -> bool:
+        if weights is None:
+            return False
+        return self.weight_kind == "counts" or (self.weight_kind is None and look_like_counts(weights))
+
     def _frequencies(self, weights: np.ndarray | None) -> np.ndarray | None:
         """How many observations each row is worth, or None for one each. This settles `weight_kind`."""
         if weights is None:
             return None
-        if self.weight_kind == "counts" or (self.weight_kind is None and look_like_counts(weights)):
+        if self._are_counts(weights):
             check_total(weights)
             return weights
         if weights.min() == weights.max():
@@ -105,41 +152,16 @@ class Dataset:
         self.weight_kind = "survey"
         return effective_weights(weights)
 
-    def _screen(
-        self,
-        arrays: list[Any],
-        declared: list[Any],
-        columns: list[Column],
-        codes: np.ndarray,
-        weights: np.ndarray | None,
-    ) -> dict[int, ColumnError]:
-        """Refuse a misread file. Returns the columns that are empty, or are identifiers or measurements."""
-        categorical = [isinstance(array, pd.Categorical) for array in arrays]
-        if not any(declared):
-            check_layout(self.frame, self.labels, columns, codes)
-            if not all(categorical):
-                check_edge_rows(columns, codes)
-        problems = {}
-        for v, states in enumerate(self.states):
-            try:
-                if not states or (declared[v] and codes[v].min() == len(states)):
-                    raise ColumnError("is wholly empty. Drop it")
-                if len(states) > FEW_STATES and not declared[v]:
-                    observations = self._observations(codes[v] < len(states), len(states), weights)
-                    check_discrete(states, observations, categorical[v])
-            except ColumnError as problem:
-                problems[v] = problem
-        return problems
-
-    def _observations(self, known: np.ndarray, states: int, weights: np.ndarray | None) -> float:
-        """How often a column was observed. Weights on its rows do not make an identifier any less of one."""
-        rows = int(known.sum())
-        if weights is None or self.weight_kind == "survey":
-            return rows
-        has_a_row_each = states > 0.9 * rows and self.weight_kind is None
-        if len(self.labels) > 1 and (has_a_row_each or weights.min() == weights.max()):
-            return rows
-        return max(rows, float(weights[known].sum()))
+    def _check_layout(self, arrays: list[Any], readings: list[Reading], codes: np.ndarray, named: set[Any]) -> None:
+        """Refuse a misread file."""
+        check_layout(self.frame, self.labels)
+        discrete = [v for v, reading in enumerate(readings) if reading.has_states]
+        columns, own_codes = [readings[v].column for v in discrete], [codes[v] for v in discrete]
+        check_repeated_header([self.labels[v] for v in discrete], columns, own_codes)
+        if not all(isinstance(arrays[v], pd.Categorical) or self.labels[v] in named for v in range(len(arrays))):
+            check_edge_rows(arrays[0], columns, own_codes)
+        pairs = zip(self.labels, readings, strict=True)
+        check_sums({label: own.measured.numbers for label, own in pairs if own.measured and label not in named})
 
 
 def _variables(frame: pd.DataFrame, only: Iterable[Hashable] | None) -> list[Hashable]:
@@ -154,54 +176,52 @@ def _variables(frame: pd.DataFrame, only: Iterable[Hashable] | None) -> list[Has
     return labels
 
 
-def _weighted_rows(arrays: list[Any], weights: np.ndarray | None) -> tuple[list[Any], np.ndarray | None]:
-    """Drop the rows of weight zero, before their values can become states."""
-    if weights is None or weights.all():
-        return arrays, weights
-    kept = weights > 0
-    return [array[kept] for array in arrays], weights[kept]
-
-
-def _encode_columns(
-    arrays: list[Any], declared: list[Any], workers: Workers
-) -> tuple[np.ndarray, list[Column], dict[int, ColumnError]]:
-    """The codes, what each column holds, and the problems of those that cannot be encoded, which become constants."""
+def _read_columns(
+    reader: ColumnReader, labels: list[Hashable], arrays: list[Any], declared: list[Any], workers: Workers
+) -> tuple[np.ndarray, list[Reading], dict[int, ColumnError]]:
+    """The codes, what each column holds, and the problems of those that cannot be read."""
     codes, problems = new_codes(len(arrays), len(arrays[0])), {}
 
-    def encode_column(v: int) -> Column:
+    def read(v: int) -> Reading:
         try:
-            return encode(arrays[v], declared[v], codes[v])
+            return reader.read(labels[v], arrays[v], declared[v], codes[v])
         except ColumnError as problem:
-            problems[v], codes[v] = problem, 0
-            return Column([None], [None], has_gaps=False)
+            problems[v] = problem
+            return Reading(placeholder(codes[v]), ignored_as=EMPTY)
 
-    return codes, workers.map(encode_column, range(len(arrays)), encoding_seconds(codes)), problems
+    return codes, workers.map(read, range(len(arrays)), encoding_seconds(codes)), problems
 
 
-def _without_empty_rows(
-    codes: np.ndarray, columns: list[Column], weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Drop the rows with no known value. `codes` keeps its memory, and `columns` learns which gaps remain."""
-    if not all(column.has_gaps for column in columns):
-        return codes, weights
+def _rows_with_values(codes: np.ndarray, readings: list[Reading]) -> np.ndarray | slice:
+    """A mask of the rows in which some column that is not ignored is known, or a slice of all rows."""
+    if any(reading.has_states and not reading.column.has_gaps for reading in readings):
+        return slice(None)
     kept = np.zeros(codes.shape[1], bool)
-    for own, column in zip(codes, columns, strict=False):
-        kept |= own < len(column.states)
-    if kept.all() or not kept.any():
-        return codes, weights
+    for own, reading in zip(codes, readings, strict=False):
+        if reading.measured:
+            kept |= ~np.isnan(reading.measured.numbers)
+        elif reading.has_states:
+            kept |= own < len(reading.column.states)
+    return slice(None) if kept.all() or not kept.any() else kept
+
+
+def _packed(codes: np.ndarray, columns: list[Column], kept: np.ndarray | slice) -> np.ndarray:
+    """The codes of the kept rows, in the same memory. `columns` learns which gaps remain."""
+    if isinstance(kept, slice):
+        return codes
     rows = int(kept.sum())
     packed = codes.reshape(-1)[: len(codes) * rows].reshape(len(codes), rows)
     for v, own in enumerate(codes):
         packed[v] = own[kept]
     for v, column in enumerate(columns):
         columns[v] = column._replace(has_gaps=bool(packed[v].max() == len(column.states)))
-    return packed, None if weights is None else weights[kept]
+    return packed
 
 
-def _indexed(codes: np.ndarray, columns: list[Column], weights: np.ndarray | None, workers: Workers) -> Table:
-    """The table that the kernels count. Small whole weights become repeated rows."""
-    most_rows = min(_MAX_MEAN_REPEATS * codes.shape[1], _MAX_REPEATED_CELLS / len(codes))
-    if weights is not None and weights.sum() <= most_rows and look_like_counts(weights):
-        codes, weights = codes.repeat(weights.astype(np.intp), axis=1), None
-    states = np.array([len(column.states) for column in columns])
-    return build_table(codes, states, states + [column.has_gaps for column in columns], weights, workers)
+def _repeated_rows(weights: np.ndarray | None, variables: int) -> np.ndarray | slice:
+    """Each row as often as its weight says, where the weights are small and whole. Otherwise a slice of all rows."""
+    if weights is None or not look_like_counts(weights):
+        return slice(None)
+    if weights.sum() > min(_MAX_MEAN_REPEATS * len(weights), _MAX_REPEATED_CELLS / variables):
+        return slice(None)
+    return np.arange(len(weights)).repeat(weights.astype(np.intp))

@@ -15,6 +15,7 @@ from ..runtime.arguments import listing
 MAX_ROWS = 1_000_000_000  # a row's number fits in 32 bits
 MAX_VARIABLES = 20_000  # a matrix of all pairs then takes 3.2 GB
 MAX_CELLS = 10_000_000_000  # their codes then take 20 GB
+INTEGER_ARRAY = "pgmpy_hybrid.integer_array"  # in the `attrs` of a frame that we made from one
 
 
 def as_frame(data: Any, *, may_be_empty: bool = False) -> pd.DataFrame:
@@ -29,7 +30,10 @@ def as_frame(data: Any, *, may_be_empty: bool = False) -> pd.DataFrame:
         )
     _check_shape(data.shape, may_be_empty)
     if isinstance(data, np.ndarray):
-        return pd.DataFrame(data, copy=False)
+        frame = pd.DataFrame(data, copy=False)
+        if data.dtype.kind in "iu":
+            frame.attrs[INTEGER_ARRAY] = True
+        return frame
     # Without the option, large integers beside a null would be rounded to floats.
     frame = data if isinstance(data, pd.DataFrame) else data.to_pandas(integer_object_nulls=True)
     labels = frame.columns.tolist()
@@ -67,6 +71,16 @@ def named_frame(X: Any) -> pd.DataFrame:
         return frame.add_prefix("x") if isinstance(frame.columns, pd.RangeIndex) else frame
     array = X if np.ma.isMaskedArray(X) else check_array(X, dtype=None, ensure_all_finite=False)
     return as_frame(array).add_prefix("x")
+
+
+def check_row_order(name: str, per_row: Any, frame: pd.DataFrame) -> None:
+    """Refuse a Series that would meet other rows by label than it does by position."""
+    index = per_row.index if isinstance(per_row, pd.Series) else frame.index
+    if not index.equals(frame.index) and index.is_unique and frame.index.isin(index).all():
+        raise ValueError(
+            f"{name} has the data's index in another order. Pass {name}.loc[data.index] to match rows by label, or "
+            f"{name}.to_numpy() to match them by position."
+        )
 
 
 def column_arrays(frame: pd.DataFrame, labels: Collection[Hashable]) -> dict[Hashable, Any]:

@@ -1,58 +1,50 @@
-"""Tell columns of states from identifiers, measurements and typing slips."""
+"""Tell the user what was guessed about the columns, and refuse more measurements than fit."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
-from datetime import date, time, timedelta
-from numbers import Number
-from typing import Any
+from collections.abc import Collection, Hashable, Mapping
 
-import pandas as pd
+import numpy as np
 
 from ..runtime.arguments import listing, warn
-from .columns import Column, ColumnError
+from ..statistics.moments import CURVES, MAX_INDICATORS
+from .kinds import EMPTY, IDENTIFIER, Reading
 from .text import trimmed
 
-FEW_STATES = 20  # up to here, any values are states
-MAX_NUMERIC_STATES = 100  # whole numbers, such as ages in years
-_NUMBER_AS_TEXT = re.compile(r"\s*[-+$€£]?\d[\d.,]*\s*%?\s*")
-_ORDERED_TYPES = (Number, date, time, timedelta, pd.Period)
+MAX_FEATURES = 12_000  # a matrix of their correlations takes 1.2 GB, and a few are held at once
 
 
-def check_discrete(states: list[Hashable], observations: float, categorical: bool) -> None:
-    """Refuse a column that is not declared and has too many distinct values to be a discrete variable."""
-    count = len(states)
-    if count <= FEW_STATES:
-        return
-    remedy = "Bin it with pd.qcut, drop it, or declare its states in state_names"
-    if count > observations / 2:
-        raise ColumnError(f"has {count:,} distinct values in {observations:,.0f} rows, like an identifier. {remedy}")
-    if categorical:
-        return
-    numbers = [state for state in states if isinstance(state, _ORDERED_TYPES)]
-    fractional = any(isinstance(number, Number) and not _is_whole(number) for number in numbers)
-    if len(numbers) > (FEW_STATES if fractional else MAX_NUMERIC_STATES):
-        raise ColumnError(f"has {count:,} distinct numbers or dates, like a measurement. {remedy}")
-    # One stray word or a decimal comma makes pandas read a whole column of numbers as text.
-    written = [state for state in states if isinstance(state, str) and _NUMBER_AS_TEXT.fullmatch(state)]
-    if len(written) > 0.9 * count:
-        fractional = any("." in text or "," in text for text in written)
-        if fractional or MAX_NUMERIC_STATES < len(written) < count:
-            raise ColumnError(
-                f"has {count:,} distinct numbers written as text, such as {written[0]!r}. Convert it with "
-                f"pd.to_numeric, or pass na_values or decimal to pd.read_csv. Then {remedy[0].lower()}{remedy[1:]}"
-            )
+def check_features(states: np.ndarray, measurements: Collection[int]) -> None:
+    """`states[variable]` is 1 for a measurement."""
+    features = (1 + CURVES) * len(measurements) + int(np.minimum(states - 1, MAX_INDICATORS).sum())
+    if measurements and features > MAX_FEATURES:
+        raise ValueError(
+            f"data has {len(measurements):,} measurements and {features:,} features; the limit is {MAX_FEATURES:,} "
+            f"features in a table with measurements. A measurement has {1 + CURVES}, and another column one for each "
+            f"state but the first, up to {MAX_INDICATORS}. Drop some columns, or bin the measurements with pd.cut."
+        )
 
 
-def _is_whole(number: Any) -> bool:
-    return not isinstance(number, complex) and abs(number) != float("inf") and number % 1 == 0
-
-
-def warn_of_guesses(columns: Mapping[Hashable, Column]) -> None:
-    """Say which text was read as missing, and which states look alike but were kept apart."""
+def _left_out(readings: Mapping[Hashable, Reading]) -> list[str]:
+    identifiers, empty = (
+        [label for label, reading in readings.items() if reading.ignored_as == reason] for reason in (IDENTIFIER, EMPTY)
+    )
     notes = []
+    if identifiers:
+        notes.append(
+            f"Left as isolated nodes, since they look like identifiers or row numbers: "
+            f"{listing(identifiers, len(identifiers))}. To use such a column, name it in measurements, or declare its "
+            "states in state_names."
+        )
+    if empty:
+        notes.append(f"Left as isolated nodes, since they are empty: {listing(empty, len(empty))}.")
+    return notes
+
+
+def warn_of_guesses(readings: Mapping[Hashable, Reading]) -> None:
+    """Say in one warning which columns are ignored, which text was read as missing, and which states look alike."""
+    notes, columns = _left_out(readings), {label: reading.column for label, reading in readings.items()}
     if marked := [label for label, column in columns.items() if column.markers]:
         markers = sorted({trimmed(marker) for label in marked for marker in columns[label].markers})
         notes.append(

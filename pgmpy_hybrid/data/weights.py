@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .frames import check_row_order
+
 WEIGHT_COLUMN = "_weight"
 WEIGHT_KINDS = ("counts", "survey")
 MAX_TOTAL_WEIGHT = 1e15
@@ -34,12 +36,7 @@ def read_weights(frame: pd.DataFrame, sample_weight: Any) -> np.ndarray | None:
         raise ValueError(f"{name} must hold numbers, none of them missing.") from error
     if weights.shape != (len(frame),):
         raise ValueError(f"{name} must have one number for each of the {len(frame)} rows; got shape {weights.shape}.")
-    index = sample_weight.index if isinstance(sample_weight, pd.Series) else frame.index
-    if not index.equals(frame.index) and index.is_unique and frame.index.isin(index).all():
-        raise ValueError(
-            "sample_weight has the data's index in another order. Pass sample_weight.loc[data.index] to match rows "
-            "by label, or sample_weight.to_numpy() to match them by position."
-        )
+    check_row_order(name, sample_weight, frame)
     for wrong, what in ((~np.isfinite(weights), "NaN or infinite"), (weights < 0, "negative")):
         if wrong.any():
             raise ValueError(f"{name} is {what} at row position {wrong.argmax()}. Weights are numbers from 0 up.")

@@ -11,6 +11,7 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from ..data.dataset import Dataset
+from ..data.screening import check_features
 from ..measurements.forms import prepare
 from ..network.fitting import fit_network
 from ..network.held_out import MAX_SCORED_CELLS, mean_log_likelihood
@@ -33,11 +34,18 @@ class EncodedEstimator(StructureEstimator):
     _scored: Network | None = None  # the last graph that was scored, with its tables
 
     def __init__(
-        self, data: Any, state_names: Any, sample_weight: Any, weight_kind: str | None, n_jobs: int | None
+        self,
+        data: Any,
+        state_names: Any,
+        sample_weight: Any,
+        weight_kind: str | None,
+        n_jobs: int | None,
+        **reading: Any,
     ) -> None:
         self.n_jobs = n_jobs
         with self._workers() as workers:
-            self._dataset = Dataset(data, workers, state_names, sample_weight, weight_kind)
+            self._dataset = Dataset(data, workers, state_names, sample_weight, weight_kind, **reading)
+        check_features(self._dataset.table.states[:-1], self._dataset.values)
         self._sample: Sample | None = None
         self.variables = list(self._dataset.labels)
 
@@ -47,7 +55,15 @@ class EncodedEstimator(StructureEstimator):
 
     @cached_property
     def state_names(self) -> dict[Hashable, list[Hashable]]:
-        return {label: list(states) for label, states in zip(self._dataset.labels, self._dataset.states, strict=True)}
+        """Of the discrete columns."""
+        dataset = self._dataset
+        without = dataset.ignored.union(dataset.values)
+        return {label: list(dataset.states[v]) for label, v in dataset.ids.items() if v not in without}
+
+    @cached_property
+    def measurements(self) -> list[Hashable]:
+        """The columns that were taken for amounts."""
+        return [self._dataset.labels[v] for v in self._dataset.values]
 
     @cached_property
     def dtypes(self) -> dict[Hashable, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -16,7 +16,7 @@ from ..data.dataset import Dataset
 from ..graph.constraints import Constraints
 from ..interop.frames import check_repeatable
 from ..interop.graphs import remember, to_dag
-from ..interop.knowledge import read_knowledge
+from ..interop.limits import knowledge_of
 from ..measurements.codes import MAX_CODES
 from ..runtime.arguments import RandomState, choice, generator, listing, progress_bar
 from ..runtime.progress import Progress
@@ -44,13 +44,15 @@ class ChowLiuTree(EncodedEstimator):
     Parameters
     ----------
     data : DataFrame, 2-D array, or Polars or PyArrow table
-        A column for each discrete variable. Values may be missing.
+        A column for each variable: states, or numbers, dates or durations. Values may be missing.
     root_node : column label, optional
         By default, the variable with the largest sum of edge weights.
     n_jobs : int
         Threads; -1 is every core.
     state_names : dict, optional
         The states of some or all columns.
+    measurements : list, optional
+        Columns to take for amounts, beside those of numbers, dates or durations with over 20 distinct values.
     sample_weight : array, optional
         Each row's weight.
     weight_kind : "counts" or "survey", optional
@@ -64,10 +66,11 @@ class ChowLiuTree(EncodedEstimator):
         n_jobs: int | None = -1,
         *,
         state_names: dict[Any, Any] | None = None,
+        measurements: Iterable[Hashable] | None = None,
         sample_weight: Any = None,
         weight_kind: str | None = None,
     ) -> None:
-        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs)
+        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs, measurements=measurements)
         self.root_node = root_node
         self._root()
 
@@ -101,7 +104,7 @@ class ChowLiuTree(EncodedEstimator):
         random = None if random_state is None else generator(random_state)
         knowledge = None
         if expert_knowledge is not None:
-            knowledge = read_knowledge(expert_knowledge, dataset.ids)
+            knowledge = knowledge_of(dataset, expert_knowledge)
         target = self._target(class_node, knowledge) if kind == "tan" else -1
         with self._workers() as workers, progress_bar(show_progress) as progress:
             sample = self._prepared_sample(workers, progress)
@@ -125,7 +128,7 @@ class ChowLiuTree(EncodedEstimator):
                 usable = np.where(shortening_pairs(evidence, workers, progress), weights, -np.inf)
             progress.stage("spanning tree", 1)
             members = canonical_order(table, pairs, dataset.label_ranks)
-            members = members[members != target]
+            members = members[~np.isin(members, [target, *dataset.ignored])]
             if knowledge is None:
                 links = spanning_forest(usable, members)
             else:
@@ -166,7 +169,11 @@ class ChowLiuTree(EncodedEstimator):
         return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)
 
     def _root(self) -> int | None:
-        return None if self.root_node is None else self._dataset.id_of(self.root_node, "root_node")
+        if self.root_node is None:
+            return None
+        root = self._dataset.id_of(self.root_node, "root_node")
+        self._dataset.check_used([root], "root_node")
+        return root
 
     def _weight(self, edge_weights_fn: str | EdgeWeightsFunction) -> Weight:
         if not callable(edge_weights_fn):
@@ -181,10 +188,11 @@ class ChowLiuTree(EncodedEstimator):
 
     def _target(self, class_node: Hashable | None, knowledge: Constraints | None) -> int:
         target, labels = self._dataset.id_of(class_node, 'class_node, which "tan" needs,'), self._dataset.labels
+        self._dataset.check_used([target], "class_node")
         if target == self._root():
             raise ValueError(f"root_node and class_node are both {class_node!r}. The root must be one of the features.")
         if knowledge is not None:
-            features = [v for v in range(len(labels)) if v != target]
+            features = [v for v in range(len(labels)) if v != target and v not in self._dataset.ignored]
             barred = [v for v in features if not knowledge.allowed[target, v] or v in knowledge.required[target]]
             if barred:
                 raise ValueError(

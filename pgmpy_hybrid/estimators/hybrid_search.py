@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import networkx as nx
@@ -16,8 +16,8 @@ from ..hybrid.driver import MAX_COND_VARS, search
 from ..hybrid.prune import complete_graph, prune
 from ..interop.arguments import check_hill_climbing, refuse_foreign
 from ..interop.graphs import remember, to_dag, to_pdag
-from ..interop.knowledge import read_dag, read_knowledge
-from ..interop.limits import read_limits, read_max_cells
+from ..interop.knowledge import read_dag
+from ..interop.limits import knowledge_of, read_limits, read_max_cells
 from ..interop.scores import checked_method
 from ..runtime.arguments import RandomState, choice, generator, number, progress_bar, whole_number
 from ..runtime.progress import Progress
@@ -38,11 +38,13 @@ class HybridSearch(EncodedEstimator):
     Parameters
     ----------
     data : DataFrame, 2-D array, or Polars or PyArrow table
-        A column for each discrete variable. Values may be missing.
+        A column for each variable: states, or numbers, dates or durations. Values may be missing.
     use_cache : bool
         Changes nothing. pgmpy's `HillClimbSearch` takes it.
     state_names : dict, optional
         The states of some or all columns.
+    measurements : list, optional
+        Columns to take for amounts, beside those of numbers, dates or durations with over 20 distinct values.
     sample_weight : array, optional
         Each row's weight.
     weight_kind : "counts" or "survey", optional
@@ -57,6 +59,7 @@ class HybridSearch(EncodedEstimator):
         use_cache: bool = True,
         *,
         state_names: dict[Any, Any] | None = None,
+        measurements: Iterable[Hashable] | None = None,
         sample_weight: Any = None,
         weight_kind: str | None = None,
         n_jobs: int | None = -1,
@@ -64,7 +67,7 @@ class HybridSearch(EncodedEstimator):
     ) -> None:
         refuse_foreign(others)
         self.use_cache = use_cache
-        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs)
+        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs, measurements=measurements)
         self._problem: Problem | None = None
         self._record: Record | None = None
 
@@ -177,7 +180,7 @@ class HybridSearch(EncodedEstimator):
         """
         refuse_foreign(others)
         dataset = self._dataset
-        knowledge = read_knowledge(expert_knowledge, dataset.ids)
+        knowledge = knowledge_of(dataset, expert_knowledge)
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
         with self._workers() as workers, progress_bar(show_progress) as progress:
             problem = self._prepared(workers, progress)

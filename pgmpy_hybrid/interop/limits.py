@@ -8,6 +8,7 @@ from typing import Any
 
 from ..data.dataset import Dataset
 from ..graph.constraints import MAX_PARENTS, Constraints
+from ..graph.dag import arcs
 from ..runtime.arguments import listing, whole_number
 from ..scores.tables import TableLimit
 from .knowledge import read_knowledge
@@ -17,12 +18,21 @@ def read_max_cells(max_table_cells: Any) -> int:
     return min(whole_number("max_table_cells", max_table_cells, 1), 2**53)
 
 
+def knowledge_of(dataset: Dataset, expert_knowledge: Any) -> Constraints:
+    """The knowledge on the data's own ids. It allows an ignored column no arc."""
+    knowledge = read_knowledge(expert_knowledge, dataset.ids)
+    if ignored := list(dataset.ignored):
+        dataset.check_used((v for arc in arcs(knowledge.required) for v in arc), "required_edges")
+        knowledge.allowed[ignored] = knowledge.allowed[:, ignored] = False
+    return knowledge
+
+
 def read_limits(dataset: Dataset, expert_knowledge: Any, max_indegree: Any, max_table_cells: Any) -> Constraints:
     """The constraints on the data's own ids."""
     unlimited = max_indegree is None or max_indegree == math.inf
     indegree = MAX_PARENTS if unlimited else min(MAX_PARENTS, whole_number("max_indegree", max_indegree, 0))
     cells = read_max_cells(max_table_cells)
-    knowledge = read_knowledge(expert_knowledge, dataset.ids)
+    knowledge = knowledge_of(dataset, expert_knowledge)
     constraints = replace(knowledge, max_indegree=indegree, limit=TableLimit(dataset.table.states[:-1], cells))
     if crowded := [
         dataset.labels[v] for v, members in enumerate(knowledge.required) if not constraints.fits(v, members)

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..data.dataset import Dataset
-from ..data.screening import FEW_STATES
+from ..data.measured import FEW_STATES
 from ..graph.constraints import Constraints
 from ..interop.frames import check_repeatable
 from ..interop.graphs import equivalence_class
