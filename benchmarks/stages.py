@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from functools import partial
 from unittest.mock import patch
 
 import networks
 import numpy as np
 import pandas as pd
-import peers
 from measures import shd
 
 from pgmpy_hybrid import HybridSearch
@@ -51,8 +51,9 @@ LEARNERS = {
 def measure(name: str, case: networks.Case) -> list[dict[str, object]]:
     rows = []
     for learner, learn in LEARNERS.items():
-        seconds, edges = peers.timed(partial(learn, case.train))
-        errors = shd(case.truth, edges)
+        began = time.perf_counter()
+        edges = learn(case.train)
+        seconds, errors = time.perf_counter() - began, shd(case.truth, edges)
         rows.append({"case": name, "learner": learner, "SHD": errors, "arcs": len(case.truth), "seconds": seconds})
     return rows
 
@@ -60,13 +61,17 @@ def measure(name: str, case: networks.Case) -> list[dict[str, object]]:
 if __name__ == "__main__":
     parser = networks.parser(__doc__)
     parser.add_argument("cases", nargs="*", default=CASES, metavar="NETWORK-ROWS")
+    parser.add_argument("--samples", type=int, default=5, help="of each case, since errors vary much between them")
     options = parser.parse_args()
     hybrid(1, networks.load("random20-500", None).train)  # compile
     results = pd.DataFrame(
-        row for name in options.cases for row in measure(name, networks.load(name, options.networks, options.seed))
+        row
+        for name in options.cases
+        for seed in range(options.seed, options.seed + options.samples)
+        for row in measure(name, networks.load(name, options.networks, seed))
     )
     by_case = results.pivot_table(["SHD", "seconds"], "case", "learner", sort=False)
-    print(by_case.SHD.astype(int), by_case.seconds.round(3), sep="\n\n", end="\n\n")
+    print(by_case.SHD.round(1), by_case.seconds.round(3), sep="\n\n", end="\n\n")
     overall = results.assign(per_arc=results.SHD / results.arcs, log_seconds=np.log(results.seconds))
     means = overall.groupby("learner", sort=False)[["per_arc", "log_seconds"]].mean()
     print(pd.DataFrame({"errors per true arc": means.per_arc, "seconds (geometric mean)": np.exp(means.log_seconds)}))
