@@ -132,11 +132,13 @@ def test_em_reaches_the_maximum_that_plain_em_does(seed):
     assert model.score_samples(data).sum() == pytest.approx(plain_em(truth, data).score_samples(data).sum(), abs=0.01)
 
 
-def test_em_that_must_sample_comes_close_to_exact_em(monkeypatch):
+@pytest.mark.parametrize("many_rows", [10**9, 200], ids=["importance sampling", "imputation"])
+def test_em_that_must_sample_comes_close_to_exact_em(monkeypatch, many_rows):
     truth = random_model(12, 0, states=(2, 3))
     data, unseen = with_holes(rows_of(truth, 3000), 0.4), rows_of(truth, 3000, seed=1)
     exact = fit_parameters(truth, data).score_samples(unseen).mean()
     monkeypatch.setattr("pgmpy_hybrid.network.em.MAX_CELLS", 30)
+    monkeypatch.setattr("pgmpy_hybrid.network.em.MANY_SAMPLED_ROWS", many_rows)
     assert 0 < abs(fit_parameters(truth, data).score_samples(unseen).mean() - exact) < 0.01
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..kernels.elimination_order import WORD
 from ..kernels.inference_types import CELLS, MAX_SCOPE, TOO_LARGE, Layout, Planner, Plans, Question, Scratch
-from ..kernels.planning import WORD, plan_rows
+from ..kernels.planning import plan_rows
 
 _STEPS_A_BATCH = 1 << 13  # their plans stay in cache
 _ITEMS_A_STEP = 8  # typical; a batch with more just ends sooner

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..gaps.imputation import Imputer
 from ..runtime.arguments import warn
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
@@ -28,6 +29,10 @@ _DRAWS = 16  # their noise averages out over the rows
 _ROUGH, _CONVERGED = 1e-2, 1e-6
 _SAMPLED = 1e-3  # where all rows are sampled, the noise hides smaller gains
 _MAX_CYCLES = 300
+# Where this many rows, and this share of them, need sampling, redrawing one gap at a time is about ten times quicker.
+MANY_SAMPLED_ROWS, _MANY_SAMPLED_SHARE = 2_000, 0.2
+_PROBED_ROWS = 200
+_SETTLING_ROUNDS, _AVERAGED_SWEEPS = 6, 30  # each round leaves about a tenth of the way to go
 
 
 class _Point(NamedTuple):
@@ -43,7 +48,8 @@ def fit_tables(table: Table, structure: Structure, workers: Workers, progress: P
     if table.is_complete:
         counts, smoothing = known, choose_smoothing(known)
     else:
-        counts, smoothing = _Search(table, structure, workers, progress).run(known)
+        search = _Search(table, structure, workers, progress)
+        counts, smoothing = search.by_imputation() if search.is_too_entangled() else search.by_expectation(known)
     return Posterior(
         [how.table(found) for how, found in zip(smoothing, counts, strict=True)],
         [how.concentration(found) for how, found in zip(smoothing, known, strict=True)],
@@ -52,23 +58,45 @@ def fit_tables(table: Table, structure: Structure, workers: Workers, progress: P
 
 class _Search:
     def __init__(self, table: Table, structure: Structure, workers: Workers, progress: Progress) -> None:
-        self._structure, self._workers, self._progress = structure, workers, progress
+        self._table, self._structure, self._workers, self._progress = table, structure, workers, progress
         self._margins = [table.state_totals(v) for v in range(table.variables)]
         self._codes, self._weights = _distinct_rows(table)
 
-    def run(self, known: list[np.ndarray]) -> tuple[list[np.ndarray], list[Smoothing]]:
+    def is_too_entangled(self) -> bool:
+        if len(self._weights) < MANY_SAMPLED_ROWS:
+            return False
+        probed = self._codes[:, :: len(self._weights) // _PROBED_ROWS]
+        engine = self._engine(self._structure.normalised(np.ones(self._structure.cells)))
+        engine.solve(probed, whole=True)
+        share = engine.sampled_rows / probed.shape[1]
+        return share > _MANY_SAMPLED_SHARE and share * len(self._weights) > MANY_SAMPLED_ROWS
+
+    def by_imputation(self) -> tuple[list[np.ndarray], list[Smoothing]]:
+        """The mean counts of stochastic EM once it has settled, and their smoothing."""
+        self._progress.stage("Fitting the tables", 1.0)
+        imputer, parents = Imputer(self._table, self._workers), self._structure.parents
+        for _ in range(_SETTLING_ROUNDS):
+            imputer.sweep(parents, imputer.sweeps)
+            self._progress.advance(1 / (_SETTLING_ROUNDS + 2))
+        counts = imputer.sweep(parents, _AVERAGED_SWEEPS)
+        counts = [found * (self._table.sample_size / found.sum()) for found in counts]  # it may scale weights down
+        return counts, self._smoothing(counts)
+
+    def by_expectation(self, known: list[np.ndarray]) -> tuple[list[np.ndarray], list[Smoothing]]:
         """The expected counts at convergence, and their smoothing."""
-        occurring, split = [margin > 0 for margin in self._margins], self._structure.split
         # Start from the rows that hold each whole family, and from the child's margin where there are none.
         start = [found + (own + 1) / (own.sum() + 1) for found, own in zip(known, self._margins, strict=True)]
         point = self._expect(self._structure.normalised(joined(start)))
         # Sharper tables favour sharper priors, so those are weighed anew a few times and then held still.
         for tolerance, share in ((_ROUGH, 0.2), (_ROUGH, 0.2), (_ROUGH, 0.2), (_CONVERGED, 1.0)):
             self._progress.stage("Fitting the tables", share)
-            pairs = zip(split(point.counts), self._margins, strict=True)
-            smoothing = choose_smoothing([found * (own.sum() / found.sum()) for found, own in pairs], occurring)
+            smoothing = self._smoothing(self._structure.split(point.counts))
             point = self._converge(point, smoothing, tolerance)
-        return split(point.counts), smoothing
+        return self._structure.split(point.counts), smoothing
+
+    def _smoothing(self, counts: list[np.ndarray]) -> list[Smoothing]:
+        real = [found * (own.sum() / found.sum()) for found, own in zip(counts, self._margins, strict=True)]
+        return choose_smoothing(real, [own > 0 for own in self._margins])
 
     def _converge(self, point: _Point, smoothing: list[Smoothing], tolerance: float) -> _Point:
         longest, calm_cycles = 4.0, 0
@@ -92,10 +120,14 @@ class _Search:
         warn(f"EM had not settled after {_MAX_CYCLES} cycles: the known values say little about some of the tables.")
         return point
 
-    def _expect(self, values: np.ndarray) -> _Point:
+    def _engine(self, values: np.ndarray) -> Engine:
         max_cells = min(max(PASS_CELLS // len(self._weights), ALWAYS_EXACT_CELLS), MAX_CELLS)
         engine = Engine(self._structure, values, self._workers, self._progress, max_cells, _DRAWS)
         engine.share = 0.0
+        return engine
+
+    def _expect(self, values: np.ndarray) -> _Point:
+        engine = self._engine(values)
         counts, log_likelihood = engine.expected_counts(self._codes, self._weights)
         return _Point(values, counts, log_likelihood, engine.sampled_rows / len(self._weights))
 
