@@ -16,7 +16,8 @@ from .associates import associate_arcs, strongest_associates
 from .families import GUESSED_CANDIDATES, Families, first_of_each
 from .gains import ArcGains
 
-# Each of these, when lowered, lost on networks with nearly deterministic tables. Higher values only cost time.
+# These matter where tables are nearly deterministic, and a true parent is hidden among look-alikes. There, lower values
+# of the first three gave longer descriptions. Higher ones of the last four mostly cost time.
 POOL = 24  # associates that are tried in place of a parent, at effort 1
 STRONGEST = 5  # associates that are candidates from the start
 LONE_PARENTS = 3  # associates that are tried in a pair with each of the pool, at effort 1

@@ -19,7 +19,7 @@ from .search import OrderSearch, Pace
 # At effort 1. Rounds grow with the effort, and runs and beam each with its square root.
 MAX_ROUNDS = 12  # only dense graphs still gain by then
 RUNS = 6  # two from each starting temperature
-BEAM = 6  # 10 gained next to nothing, and 3 lost on dense graphs
+BEAM = 6  # twice as many measured no better
 IDLE_NATS = 0.02  # a variable. A round that gains less has only traded near-ties
 
 
