@@ -109,12 +109,12 @@ def test_em_converges_where_nearly_all_is_missing(arcs):
     assert found == pytest.approx(data.y[x == 1].mean(), abs=0.002 if len(arcs) == 1 else 0.01)
 
 
-def plain_em(model, data):
+def plain_em(model, data, steps=500):
     """Maximum likelihood by unaccelerated EM on the whole joint distribution."""
     model, groups = model.copy(), data.value_counts(dropna=False)
     flat = network_of({v: [] for v in model}, {v: np.ones(len(model.states[v])) for v in model})
     fits = np.array([joint(flat, zip(data, row, strict=True)) for row in groups.index])
-    for _ in range(500):
+    for _ in range(steps):
         chances = (fits * joint(model)).reshape(len(fits), -1)
         counts = (groups.to_numpy() / chances.sum(axis=1) @ chances).reshape(fits.shape[1:])
         for cpd in model.cpds:
@@ -130,6 +130,16 @@ def test_em_reaches_the_maximum_that_plain_em_does(seed):
     # So many rows leave the priors no say.
     model = fit_parameters(truth, data, sample_weight=np.full(len(data), 10_000), weight_kind="counts")
     assert model.score_samples(data).sum() == pytest.approx(plain_em(truth, data).score_samples(data).sum(), abs=0.01)
+
+
+def test_em_goes_on_where_each_step_gains_little():
+    r = np.random.default_rng(0)
+    parents = {"v0": [], "v1": ["v0"], "v2": ["v1"], "v3": ["v1"]}
+    truth = network_of(parents, {v: r.dirichlet([3] * 3, [3] * len(own)) for v, own in parents.items()})
+    data = rows_of(truth, 30_000)
+    data["v1"] = data.v1.mask(data.index >= 150)
+    model = fit_parameters(truth, data, sample_weight=np.full(len(data), 10_000), weight_kind="counts")
+    assert plain_em(model, data, 2000).score_samples(data).sum() - model.score_samples(data).sum() < 0.001
 
 
 @pytest.mark.parametrize("many_rows", [10**9, 200], ids=["importance sampling", "imputation"])
