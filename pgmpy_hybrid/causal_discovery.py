@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import estimators
 from .data.frames import named_frame
+from .data.interventions import by_label
 from .estimators.base import EncodedEstimator
 from .estimators.chow_liu import EdgeWeightsFunction
 from .estimators.explanation import Explanation, Summary
@@ -49,14 +50,15 @@ class _Discovery(BaseEstimator, ABC):
         return super().__new__(cls)
 
     @abstractmethod
-    def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
+    def _learn(
+        self, frame: pd.DataFrame, sample_weight: Any, **others: Any
+    ) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
         """The estimator that ran, its DAG, and the graph to show."""
 
     def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None, **others: Any) -> Self:
         """Learn the graph of X's columns. `y` is ignored."""
-        refuse_foreign(others)
         self._was_weighted = sample_weight is not None
-        self._estimator, self._dag, self.causal_graph_ = self._learn(named_frame(X), sample_weight)
+        self._estimator, self._dag, self.causal_graph_ = self._learn(named_frame(X), sample_weight, **others)
         labels = pd.Index(self._estimator.variables, tupleize_cols=False)
         adjacency = nx.to_numpy_array(self.causal_graph_, dtype=int)
         self.adjacency_matrix_ = pd.DataFrame(adjacency, index=labels, columns=labels, copy=False)
@@ -146,7 +148,8 @@ class ChowLiuTree(_Discovery):
         self.n_jobs = n_jobs
         self.show_progress = show_progress
 
-    def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG]:
+    def _learn(self, frame: pd.DataFrame, sample_weight: Any, **others: Any) -> tuple[EncodedEstimator, DAG, DAG]:
+        refuse_foreign(others)
         setup, options = self._options("root_node")
         tree = estimators.ChowLiuTree(frame, sample_weight=sample_weight, **setup)
         dag = tree.estimate(**options)
@@ -179,6 +182,7 @@ class HybridSearch(_Discovery):
         state_names: dict[Any, Any] | None = None,
         measurements: Collection[Hashable] | None = None,
         weight_kind: str | None = None,
+        interventions: Any = None,
         n_jobs: int | None = -1,
     ) -> None:
         self.scoring_method = scoring_method
@@ -198,8 +202,24 @@ class HybridSearch(_Discovery):
         self.state_names = state_names
         self.measurements = measurements
         self.weight_kind = weight_kind
+        self.interventions = interventions
         self.n_jobs = n_jobs
         self.show_progress = show_progress
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, interventions: Any = None, **others: Any
+    ) -> HybridSearch:
+        """Learn the graph of X's columns. `y` is ignored.
+
+        `interventions` has a mask of X's rows for each column that was set. In the constructor, masks that are Series
+        are matched to X by index, so that they suit any split of the rows.
+        """
+        refuse_foreign(others)
+        if interventions is not None and self.interventions is not None:
+            raise ValueError("interventions is given to both the constructor and fit. Keep one of them.")
+        self._had_interventions = interventions is not None
+        masks = by_label(self.interventions, X) if interventions is None else interventions
+        return super().fit(X, y, sample_weight, interventions=masks)
 
     def __sklearn_clone__(self) -> HybridSearch:
         """A pgmpy score object cannot be cloned, and `fit` builds it anew in any case, so a clone has its recipe."""
@@ -217,8 +237,10 @@ class HybridSearch(_Discovery):
         check_is_fitted(self, "causal_graph_")
         return self._estimator.summary()
 
-    def _learn(self, frame: pd.DataFrame, sample_weight: Any) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
-        setup, options = self._options()
-        search = estimators.HybridSearch(frame, sample_weight=sample_weight, **setup)
+    def _learn(
+        self, frame: pd.DataFrame, sample_weight: Any, **others: Any
+    ) -> tuple[EncodedEstimator, DAG, DAG | PDAG]:
+        setup, options = self._options("interventions")
+        search = estimators.HybridSearch(frame, sample_weight=sample_weight, **setup | others)
         graph = search.estimate(**options | {"scoring_method": recipe_of(self.scoring_method)})
         return search, search._last_run().dag(), graph

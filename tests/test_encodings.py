@@ -183,7 +183,7 @@ def test_any_frame_gives_a_dag_that_fits_or_a_clear_error(estimator, data, forbi
         dag = learn(estimator, data, expert_knowledge=ExpertKnowledge(forbidden, required), sample_weight=weights)
     except ValueError as error:
         assert str(error).startswith(
-            ("data has no", "These columns", "expert_knowledge", "No tree", "sample_weight is")
+            ("data has no", "These columns", "expert_knowledge", "required_edges names", "No tree", "sample_weight is")
         )
         return
     assert nx.is_directed_acyclic_graph(dag) and list(dag) == list(data)

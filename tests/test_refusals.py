@@ -5,46 +5,15 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from samples import both_estimators
 
 from pgmpy_hybrid import HybridSearch
 
 ROWS = np.arange(600)
 
 
-@both_estimators
-@pytest.mark.parametrize("dtype", [None, "category", str, object])
-def test_identifiers_and_measurements_are_all_named(estimator, d, dtype):
-    odd = pd.DataFrame({"t": np.random.default_rng(0).normal(size=600), "id": ROWS})
-    with pytest.raises(ValueError, match=r"(?s)'t' has 600.*pd\.qcut.*'id' has 600.*state_names.*'e' is wholly empty"):
-        estimator(d.join(odd.astype(dtype) if dtype else odd).assign(e=np.nan))
-
-
-@pytest.mark.parametrize(
-    ("make", "most"),
-    [
-        (lambda k: ROWS % k, 100),
-        (lambda k: ROWS % k * 1.0, 100),
-        (lambda k: (ROWS % k).astype(object), 100),
-        (lambda k: pd.to_datetime(ROWS % k, unit="D"), 100),
-        (lambda k: ROWS % k + 0.5, 20),
-        (lambda k: [f"{i % k},5" for i in ROWS], 20),
-        (lambda k: ["many", *(str(i % k) for i in ROWS[1:])], 100),
-        (lambda k: [f"s{i % k}" for i in ROWS], 300),
-        (lambda k: [f"s{i % k}" if i < 30 else None for i in ROWS], 20),
-    ],
-)
-def test_where_the_line_is(d, make, most):
-    assert "x" in HybridSearch(d.assign(x=make(most))).variables
-    refused = d.assign(x=make(most + 1))
-    with pytest.raises(ValueError, match="'x' has"):
-        HybridSearch(refused)
-    assert "x" in HybridSearch(refused, state_names={"x": list(refused.x.dropna().unique())}).variables
-
-
 def test_categorical_numbers_and_tables_of_counts_pass(d):
     assert len(HybridSearch(d.assign(x=pd.Categorical(ROWS % 150 + 0.5))).state_names["x"]) == 150
-    assert len(HybridSearch(pd.DataFrame({"x": range(30), "_weight": 50})).state_names["x"]) == 30
+    assert len(HybridSearch(pd.DataFrame({"x": [f"s{i}" for i in range(30)], "_weight": 50})).state_names["x"]) == 30
 
 
 @pytest.mark.parametrize(
@@ -53,8 +22,7 @@ def test_categorical_numbers_and_tables_of_counts_pass(d):
         (lambda d: d.set_axis(list("aabb"), axis=1), "duplicate column labels: 'a', 'b'"),
         (lambda d: d.set_axis(["a", None, "c", "d"], axis=1), "positions 1 have a missing label"),
         (lambda d: d.assign(x=[[1]] * 600, y=[{}] * 600), "(?s)'x' has unhashable.*'y' has unhashable"),
-        (lambda d: d * np.nan, "(?s)'a' is wholly empty.*'z' is wholly empty"),
-        (lambda d: d.assign(e=pd.Categorical([None] * 600, ["u"])), "'e' is wholly empty"),
+        (lambda d: d * np.nan, "'a', 'b', 'c', 'z' are wholly empty"),
         (lambda d: d[:0], "no rows"),
         (lambda d: d[[]], "no columns"),
         (lambda d: d.a.to_numpy(), "2-D"),

@@ -27,6 +27,18 @@ def read_interventions(frame: pd.DataFrame, interventions: Any) -> dict[Hashable
     return {label: _mask(f"interventions[{label!r}]", given, frame) for label, given in interventions.items()}
 
 
+def by_label(interventions: Any, data: Any) -> Any:
+    """The masks for the rows of `data`, where they are Series that cover its index. Others are left as they are."""
+    if not isinstance(interventions, Mapping | pd.DataFrame) or not isinstance(data, pd.DataFrame):
+        return interventions
+
+    def matched(mask: Any) -> Any:
+        covers = isinstance(mask, pd.Series) and mask.index.is_unique and data.index.isin(mask.index).all()
+        return mask.reindex(data.index) if covers else mask
+
+    return {label: matched(mask) for label, mask in interventions.items()}
+
+
 def _mask(name: str, given: Any, frame: pd.DataFrame) -> np.ndarray:
     cells = np.asarray(given)
     if cells.shape != (len(frame),):

@@ -31,7 +31,7 @@ from .problem import Problem
 class Explanation:
     """Why two variables are or are not joined.
 
-    A stage is named as in `Summary`, or is "knowledge", "start_dag" or "known values".
+    A stage is named as in `Summary`, or is "knowledge", "experiments", "data", "start_dag" or "known values".
     """
 
     u: Hashable
@@ -85,6 +85,7 @@ class _Saving(NamedTuple):
 KNOWN_VALUES = "known values"
 _OTHER_ACTORS = {
     "knowledge": "The expert knowledge",
+    "experiments": "The experiments",
     "start_dag": "The search from start_dag",
     KNOWN_VALUES: "The check against the known values",
 }
@@ -120,10 +121,13 @@ class Record:
     def explain(self, u: Hashable, v: Hashable, workers: Workers) -> Explanation:
         a, b = self.problem.ids[u], self.problem.ids[v]
         parents, labels = self.run.parents, self.problem.labels
+        if reason := self._without_rows(a, b):
+            text = f"{u!r} and {v!r} are not joined. {reason}"
+            return Explanation(u, v, False, None, "data", None, None, None, None, None, None, 0.0, text)
         if b in parents[a]:
             a, b = b, a
         present, stage = a in parents[b], self._deciding_stage(a, b)
-        together = float(self._dependence(a, b, (), workers).rows[0])
+        together = float(max((found.rows[0] for found in self._both_ways(a, b, (), workers)), default=0))
         test = self._test(a, b, workers) if together else _Test(text=_NEVER_TOGETHER)
         possible = (
             [(a, b)] if present else [arc for arc in ((a, b), (b, a)) if self.constraints.permits(self._dag, *arc)]
@@ -143,6 +147,15 @@ class Record:
             u, v, present, arc, stage, directed_by, compelled, bits, test.given, test.value, test.p_value, rows, text
         )
 
+    def _without_rows(self, a: int, b: int) -> str | None:
+        """Why no row speaks of this pair, unless one does or the pair is joined all the same."""
+        problem, parents = self.problem, self.run.parents
+        if ignored := [problem.labels[v] for v in (a, b) if v in problem.ignored]:
+            return f"{ignored[0]!r} looks like an identifier or is empty, so it was left out."
+        if problem.known_for(a) or problem.known_for(b) or a in parents[b] or b in parents[a]:
+            return None
+        return "The data cannot tell whether they are related: both were set in every row."
+
     def _amount(self, saving: _Saving) -> tuple[str, str]:
         """Such as ("save", "12.5 bits")."""
         amount = f"{abs(saving.bits):,.1f} bits"
@@ -152,7 +165,7 @@ class Record:
 
     @cached_property
     def _reversible(self) -> set[tuple[int, int]]:
-        return reversible_arcs(self.run.parents, self.constraints.fixed(arcs(self.run.parents)))
+        return reversible_arcs(self.run.parents, self.problem.fixed(self.run.parents, self.constraints))
 
     @cached_property
     def _dag(self) -> GrowingDag:
@@ -163,10 +176,18 @@ class Record:
         others = without_parent(self.run.parents[child], parent)
         families = [others, with_parent(others, parent)]
         without, with_arc = self.problem.bits(self.scoring_method, [child, child], families, workers)
-        return _Saving(float(without - with_arc), float(self._dependence(child, parent, others, workers).rows[0]))
+        found = self._dependence(child, parent, others, workers)
+        return _Saving(float(without - with_arc), float(found.rows[0]) if found else 0.0)
 
-    def _dependence(self, a: int, b: int, given: tuple[int, ...], workers: Workers) -> Dependence:
-        return tested_dependence(self.problem.known, requests(np.array([a]), np.array([given]), np.array([b])), workers)
+    def _dependence(self, child: int, other: int, given: tuple[int, ...], workers: Workers) -> Dependence | None:
+        """On the child's own rows, if it has any."""
+        known, batch = self.problem.known_for(child), requests(np.array([child]), np.array([given]), np.array([other]))
+        return None if known is None else tested_dependence(known, batch, workers)
+
+    def _both_ways(self, a: int, b: int, given: tuple[int, ...], workers: Workers) -> list[Dependence]:
+        """On the own rows of each, which are the same unless just one of them was set."""
+        ways = [(a, b), *self.problem.design.settled([(b, a)])]
+        return [found for way in ways if (found := self._dependence(*way, given, workers))]
 
     def _rows(self, rows: float) -> str:
         return f"{rows:,.0f} {'rows' if self.problem.known.table.unit == 1 else 'effective rows'}"
@@ -183,6 +204,8 @@ class Record:
     def _directing_stage(self, a: int, b: int) -> str:
         if not self.constraints.is_open(a, b):
             return "knowledge"
+        if self.problem.design.settled([(a, b)]):
+            return "experiments"
         first = self.run.directed_by.get((a, b), "prune"), (a, b) in self.run.directed_by
         return _last_change([first, *((stage, a in parents[b]) for stage, parents in self.run.history)])
 
@@ -190,14 +213,18 @@ class Record:
         separator = self.run.skeleton.separating_set(a, b)
         if separator is None:
             return _Test()
-        found = self._dependence(a, b, separator, workers)
+        found = min(self._both_ways(a, b, separator, workers), key=_p_value)
         given, value = tuple(self.problem.labels[z] for z in separator), float(found.information[0])
         rows = float(found.rows[0])
-        p_value = float(chdtrc(max(found.freedom[0], 1), 2 * found.total[0])) if self.tested else None
+        p_value = _p_value(found) if self.tested else None
         condition = f" given {listing(given)}" if given else ""
         evidence = "below mi_threshold" if p_value is None else f"p = {p_value:.2g}"
         text = f"No dependence was detected{condition}, in {self._rows(rows)} ({value:.2g} nats, {evidence})."
         return _Test(given, value, p_value, rows, text)
+
+
+def _p_value(found: Dependence) -> float:
+    return float(chdtrc(max(found.freedom[0], 1), 2 * found.total[0]))
 
 
 def _last_change(steps: list[tuple[str, bool]]) -> str:

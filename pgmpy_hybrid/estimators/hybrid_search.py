@@ -49,6 +49,8 @@ class HybridSearch(EncodedEstimator):
         Each row's weight.
     weight_kind : "counts" or "survey", optional
         By default whole weights are counts, and fractional ones are survey weights, whose scale changes nothing.
+    interventions : dict, optional
+        For each column that an experiment set, a mask that is True in those rows.
     n_jobs : int
         Threads; -1 is every core.
     """
@@ -62,12 +64,21 @@ class HybridSearch(EncodedEstimator):
         measurements: Iterable[Hashable] | None = None,
         sample_weight: Any = None,
         weight_kind: str | None = None,
+        interventions: Any = None,
         n_jobs: int | None = -1,
         **others: Any,
     ) -> None:
         refuse_foreign(others)
         self.use_cache = use_cache
-        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs, measurements=measurements)
+        super().__init__(
+            data,
+            state_names,
+            sample_weight,
+            weight_kind,
+            n_jobs,
+            measurements=measurements,
+            interventions=interventions,
+        )
         self._problem: Problem | None = None
         self._record: Record | None = None
 
@@ -117,7 +128,7 @@ class HybridSearch(EncodedEstimator):
             longer.
         random_state : int or generator, optional
         return_type : "dag" or "pdag"
-            "pdag", or "cpdag", gives the class of equivalent graphs that obey the knowledge.
+            "pdag", or "cpdag", gives the class of equivalent graphs that obey the knowledge and the experiments.
         """
         dataset = self._dataset
         refuse_foreign(others)
@@ -156,7 +167,7 @@ class HybridSearch(EncodedEstimator):
                     run.history.append(("start_dag", start))
             strengths = problem.strengths(run.parents, workers)
         self._record = Record(problem, run, constraints, method, tested=threshold is None)
-        fixed = constraints.fixed(arcs(run.parents))
+        fixed = problem.fixed(run.parents, constraints)
         if return_type == "dag":
             graph = to_dag(dataset.labels, strengths)
         else:
@@ -208,7 +219,7 @@ class HybridSearch(EncodedEstimator):
         with self._workers() as workers:
             problem = self._prepared(workers, Progress())
             parents = read_dag(dag, problem.ids, "dag")
-            if hasattr(method, "score"):  # it may have a prior on the whole graph
+            if hasattr(method, "score") and problem.design.is_plain:  # it may have a prior on the whole graph
                 whole = to_dag(problem.labels, dict.fromkeys(map(problem.named, arcs(parents)), 0.0))
                 return float(-method.score(whole) / math.log(2))
             return problem.total_bits(method, parents, workers)

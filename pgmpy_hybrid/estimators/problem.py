@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..gaps.completion import complete
+from ..experiments.design import ALL_ROWS, NO_ROWS, Design
+from ..experiments.judges import ARC_WITHOUT_ROWS, OwnRowsScore, OwnRowsTest, own_information
 from ..gaps.known import known_scores, supported_arcs
 from ..graph.constraints import Constraints
 from ..graph.dag import GrowingDag, Parents, arcs
 from ..interop.frames import as_numbers
 from ..interop.graphs import Arc
 from ..interop.knowledge import read_dag
-from ..interop.scores import PgmpyScore
+from ..interop.scores import PgmpyScore, on_rows
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.base import Score
 from ..scores.counted import DEFAULT_SCORE, CountedScore
 from ..scores.gaussian import GAUSSIAN_NAMES, GaussianScore
-from ..scores.independence import InformationTest
+from ..scores.independence import IndependenceTest, InformationTest
 from ..scores.mixed import MixedScore, default_score
 from ..scores.mixed_independence import MixedTest
 from ..statistics.counting import arc_requests
@@ -33,14 +34,17 @@ from ..tree.repeats import row_worth
 
 
 class Completed(NamedTuple):
-    """A sample without gaps, and the mutual information of its pairs."""
+    """The rows without gaps."""
 
-    sample: Sample
-    information: np.ndarray
+    samples: list[Sample]  # [group]: its own rows
+    information: np.ndarray  # [child, variable]
 
 
 class Problem:
-    """The search scores graphs on a completed sample. Every figure that is reported comes from the known values."""
+    """The search scores graphs on a completed sample. Every figure that is reported comes from the known values.
+
+    Each family is judged on its own rows, which are all rows unless an experiment set the child; see `Design`.
+    """
 
     def __init__(self, dataset: Dataset, sample: Sample, workers: Workers, progress: Progress) -> None:
         progress.stage("mutual information", 0.05)
@@ -49,67 +53,110 @@ class Problem:
         self.order: list[int] = order.tolist()  # each variable's id in the data set
         self.labels: list[Hashable] = [dataset.labels[v] for v in self.order]
         self.ids = {label: v for v, label in enumerate(self.labels)}
-        self.information = pairs.values.take(order, axis=0).take(order, axis=1)
-        self._dataset, self._given = dataset, sample.reordered(order)
-        self.worth = row_worth(self._given, self.information, dataset.weight_kind)
-        self.known = self._given.discounted(self.worth)
+        self.ignored = {self.ids[dataset.labels[v]] for v in dataset.ignored}
+        intervened = {self.ids[dataset.labels[v]]: mask for v, mask in dataset.intervened.items()}
+        self.design = Design.of(len(order), intervened, self.ignored)
+        pooled, sample = pairs.values.take(order, axis=0).take(order, axis=1), sample.reordered(order)
+        self._dataset, self._given = dataset, self.design.own_rows(sample, workers)
+        self._information = own_information(self.design, self._given, pooled, workers)
+        self._pooled, self.worth = pooled, row_worth(sample, pooled, dataset.weight_kind)
+        self._known = [own.discounted(self.worth) for own in self._given]
+        self.known = self._known[ALL_ROWS]
         self.has_gaps = not sample.table.is_complete
-        self._completed = None if self.has_gaps else Completed(self._given, self.information)
+        self._completed = None if self.has_gaps else Completed(self._given, self._information)
 
     def completed(self, workers: Workers, progress: Progress) -> Completed:
         if self._completed is None:
             progress.stage("missing values", 0.65)
-            sample = complete(self._given, self.worth, workers, progress)
-            self._completed = Completed(sample, any_pair_matrix(sample, workers, Progress()).values)
+            sample, design = self.design.completed(self._given[ALL_ROWS], self.worth, workers, progress)
+            samples, pooled = design.own_rows(sample, workers), any_pair_matrix(sample, workers, Progress()).values
+            self._completed = Completed(samples, own_information(design, samples, pooled, workers))
         return self._completed
 
-    def test(self, level: float, threshold: float | None, workers: Workers, progress: Progress) -> InformationTest:
+    def known_for(self, child: int) -> Sample | None:
+        """The known values of the child's own rows, if it has any."""
+        group = self.design.groups[child]
+        return None if group == NO_ROWS else self._known[group]
+
+    def test(self, level: float, threshold: float | None, workers: Workers, progress: Progress) -> IndependenceTest:
         """What stage 2 prunes by."""
-        arguments = self.known.table, self.information, workers, level, threshold
-        if not self.known.amounts:
-            return InformationTest(*arguments)
-        return MixedTest(*arguments, known=self.known, completed=self.completed(workers, progress).sample)
+        tests: list[IndependenceTest] = []
+        for group, known in enumerate(self._known):
+            # Pairwise information only spares tests that cannot succeed, and zero spares none.
+            information = self._pooled if group == ALL_ROWS else np.broadcast_to(0.0, self._pooled.shape)
+            arguments = known.table, information, workers, level, threshold
+            if known.amounts:
+                completed = self.completed(workers, progress).samples[group]
+                tests.append(MixedTest(*arguments, known=known, completed=completed))
+            else:
+                tests.append(InformationTest(*arguments))
+        if not self._dataset.intervened:
+            return tests[ALL_ROWS]
+        return OwnRowsTest(self.design, tests, np.maximum(self._information, self._information.T))
 
     def score(self, method: Any, workers: Workers, progress: Progress, max_cells: float) -> Score:
         """What the search maximises."""
-        return self._score(method, self.completed(workers, progress).sample, workers, max_cells)
+        samples = self.completed(workers, progress).samples
+        scores = [self._score(method, group, sample, workers, max_cells) for group, sample in enumerate(samples)]
+        return scores[ALL_ROWS] if self.design.is_plain else OwnRowsScore(self.design, scores)
 
     def supported(self, parents: Parents, required: Parents, method: Any, filled: Score, workers: Workers) -> Parents:
         """The graph less the arcs that only filled values support."""
-        known = self._score(method, self._given, workers)
-        if not isinstance(known, CountedScore | MixedScore):
-            return parents
-        return supported_arcs(parents, required, self._given.table, known, filled, workers)
+        for group, children, own in self._by_group(parents):
+            known = self._score(method, group, self._given[group], workers)
+            if isinstance(known, CountedScore | MixedScore):
+                kept = supported_arcs(own, required, self._given[group].table, known, filled, workers)
+                parents = [kept[v] if v in children else members for v, members in enumerate(parents)]
+        return parents
 
     def bits(self, method: Any, children: list[int], parents: Parents, workers: Workers) -> np.ndarray:
         """The description length of each of these families."""
-        score = self._score(method, self._given, workers)
-        if self.has_gaps and isinstance(score, CountedScore | MixedScore):
-            return -known_scores(score, children, parents) / math.log(2)
-        return -score.families(children, parents) / math.log(2)
+        nats = -ARC_WITHOUT_ROWS * np.array([len(members) for members in parents])
+        for group, places in self.design.split(children):
+            score = self._score(method, group, self._given[group], workers)
+            families = [children[i] for i in places], [parents[i] for i in places]
+            if self.has_gaps and isinstance(score, CountedScore | MixedScore):
+                nats[places] = known_scores(score, *families)
+            else:
+                nats[places] = score.families(*families)
+        return -nats / math.log(2)
 
     def total_bits(self, method: Any, parents: Parents, workers: Workers) -> float:
         return math.fsum(self.bits(method, list(range(len(parents))), parents, workers))
 
     def strengths(self, parents: Parents, workers: Workers) -> dict[Arc, float]:
         """For each arc, what the parent says about the child beyond the other parents, in nats."""
-        values = any_dependence(self._given, arc_requests(parents), workers).information
-        return dict(zip(map(self.named, arcs(parents)), values.tolist(), strict=True))
+        strengths = dict.fromkeys(arcs(parents), 0.0)
+        for group, _, own in self._by_group(parents):
+            values = any_dependence(self._given[group], arc_requests(own), workers).information
+            strengths.update(zip(arcs(own), values.tolist(), strict=True))
+        return {self.named(arc): value for arc, value in strengths.items()}
+
+    def fixed(self, parents: Parents, constraints: Constraints) -> set[tuple[int, int]]:
+        """The arcs whose direction the knowledge or an experiment settles."""
+        return constraints.fixed(arcs(parents)) | self.design.settled(arcs(parents))
 
     def named(self, arc: tuple[int, int]) -> Arc:
         return self.labels[arc[0]], self.labels[arc[1]]
 
-    def _score(self, method: Any, sample: Sample, workers: Workers, max_cells: float = math.inf) -> Score:
+    def _by_group(self, parents: Parents) -> Iterator[tuple[int, set[int], Parents]]:
+        """Each group that has rows, its variables, and the graph of their families alone."""
+        for group, places in self.design.split(np.arange(len(parents))):
+            children = set(places.tolist())
+            yield group, children, [members if v in children else () for v, members in enumerate(parents)]
+
+    def _score(self, method: Any, group: int, sample: Sample, workers: Workers, max_cells: float = math.inf) -> Score:
         """Only the default score discounts copied rows. The classical ones count every row, as they do in pgmpy."""
         if method == DEFAULT_SCORE:
-            return default_score(
-                self.known if sample is self._given else sample.discounted(self.worth), workers, max_cells
-            )
+            evidence = self._known[group] if sample is self._given[group] else sample.discounted(self.worth)
+            return default_score(evidence, workers, max_cells)
+        rows = slice(None) if group == ALL_ROWS else ~self.design.masks[group - 1]
         if method in GAUSSIAN_NAMES:
-            return GaussianScore(method, as_numbers(self._dataset, self.order), sample.table, workers)
+            return GaussianScore(method, as_numbers(self._dataset, self.order)[:, rows], sample.table, workers)
         if isinstance(method, str):
             return CountedScore(method, sample.table, workers, max_cells)
-        return PgmpyScore(method, sample.table, self.labels, max_cells)
+        own = method if isinstance(rows, slice) else on_rows(method, self._dataset, rows)
+        return PgmpyScore(own, sample.table, self.labels, max_cells)
 
 
 def read_start(start_dag: Any, problem: Problem, constraints: Constraints) -> Parents:

@@ -17,6 +17,8 @@ _REPLACEMENTS = {
     "debug": "Use summary() and explain(u, v) after the run",
     "n_jobs": "Pass it to the constructor: HybridSearch(data, n_jobs=...)",
     "state_names": "Pass it to the constructor: HybridSearch(data, state_names=...)",
+    "measurements": "Pass it to the constructor: HybridSearch(data, measurements=...)",
+    "interventions": "Only HybridSearch takes it: in its constructor, or in fit in the scikit-learn style",
     "use_cache": "Drop it: scores are always cached",
 }
 

@@ -31,6 +31,8 @@ def as_read(dataset: Dataset, reader: str, otherwise: str) -> pd.DataFrame:
     for v, states in enumerate(dataset.states):
         if v in dataset.values:
             columns[v] = dataset.values[v][rows]
+        elif v in dataset.ignored:
+            columns[v] = pd.Categorical(table.column(v)[rows])  # zeros, which suit a score of any kind
         else:
             signed = np.where(table.column(v) < len(states), table.column(v).astype(np.int32), -1)[rows]
             columns[v] = pd.Categorical.from_codes(signed, pd.Index(states, dtype=object, tupleize_cols=False))
@@ -38,12 +40,16 @@ def as_read(dataset: Dataset, reader: str, otherwise: str) -> pd.DataFrame:
 
 
 def holds_numbers(dataset: Dataset, variable: int) -> bool:
-    return variable in dataset.values or all(isinstance(state, Real) for state in dataset.states[variable])
+    has_no_states = variable in dataset.values or variable in dataset.ignored
+    return has_no_states or all(isinstance(state, Real) for state in dataset.states[variable])
 
 
 def as_numbers(dataset: Dataset, variables: Sequence[int]) -> np.ndarray:
     """`[variable, row]`, for variables that hold numbers and no gaps."""
-    table, values = dataset.table, dataset.values
-    return np.array(
-        [values[v] if v in values else np.array(dataset.states[v], float)[table.column(v)] for v in variables]
-    )
+    numbers = np.zeros((len(variables), dataset.table.rows))
+    for own, v in zip(numbers, variables, strict=True):
+        if v in dataset.values:
+            own[:] = dataset.values[v]
+        elif v not in dataset.ignored:
+            own[:] = np.array(dataset.states[v], float)[dataset.table.column(v)]
+    return numbers

@@ -1,8 +1,8 @@
 """Translate learned graphs from integer ids to pgmpy's classes, and back.
 
 A learned graph remembers how it came about, in attributes that NetworkX's file formats can hold: an arc has
-`fixed=True` where its direction was not left to the data, a node has the `tier` that the knowledge gave it, and
-`graph.graph["strength"]` says what the arcs' `strength` measures.
+`fixed=True` where knowledge or an experiment settles its direction, a node has the `tier` that the knowledge gave it,
+and `graph.graph["strength"]` says what the arcs' `strength` measures.
 """
 
 from __future__ import annotations

@@ -39,7 +39,7 @@ class ScoreRecipe:
             options["state_names"] = {
                 label: list(dict.fromkeys([*states, *frame[label].dropna().unique()]))
                 for label, states in declared.items()
-                if label in frame
+                if label in frame and frame[label].dtype == "category"
             }
         return self.kind(frame.astype(numbers), **options)
 
@@ -65,6 +65,18 @@ def rebuilt(score: Any, frame: pd.DataFrame) -> Any:
     return recipe.on(frame) if isinstance(recipe, ScoreRecipe) else score
 
 
+def on_rows(score: Any, dataset: Dataset, rows: np.ndarray) -> Any:
+    """A score object like this one, on the rows of the data set that a mask picks."""
+    recipe, weights = recipe_of(score), dataset.table.weights
+    if not isinstance(recipe, ScoreRecipe):
+        raise ValueError(
+            "With interventions, scoring_method is built again on some of the rows. Pass its name, or an object whose "
+            "constructor takes `data` first and keeps its other arguments under their names."
+        )
+    frame = _rows_for_pgmpy(dataset)
+    return recipe.on(frame[rows.repeat(weights) if weights.size else rows].reset_index(drop=True))
+
+
 def checked_method(scoring_method: Any, dataset: Dataset) -> Any:
     """The name of a built-in score, or a score object. A recipe is built on the data set."""
     if scoring_method is None:
@@ -75,7 +87,7 @@ def checked_method(scoring_method: Any, dataset: Dataset) -> Any:
         name = choice("scoring_method", scoring_method, SCORE_NAMES + _NAMES_FOR_AMOUNTS, ", or a pgmpy score object")
         return name if name in SCORE_NAMES else _score_of_amounts(name, dataset)
     known = set(getattr(scoring_method, "variables", dataset.labels))
-    if absent := [label for label in dataset.labels if label not in known]:
+    if absent := [label for label, v in dataset.ids.items() if label not in known and v not in dataset.ignored]:
         raise ValueError(f"scoring_method was built on data without the columns {listing(absent)}.")
     return scoring_method
 
@@ -92,7 +104,9 @@ def _score_of_amounts(name: str, dataset: Dataset) -> Any:
     amounts = [
         label
         for label in numbers
-        if dataset.frame[label].dtype.kind != "b" and dataset.frame[label].dtype != "category"
+        if dataset.ids[label] not in dataset.ignored
+        and dataset.frame[label].dtype.kind != "b"
+        and dataset.frame[label].dtype != "category"
     ]
     return get_scoring_method(name, _rows_for_pgmpy(dataset).astype(dict.fromkeys(amounts, float)))
 

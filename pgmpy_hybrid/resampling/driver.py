@@ -15,7 +15,10 @@ from joblib import Parallel, delayed
 
 from ..data.dataset import Dataset
 from ..data.frames import named_frame
+from ..data.interventions import by_label
+from ..data.screening import check_features
 from ..data.weights import WEIGHT_COLUMN
+from ..experiments.design import Design
 from ..interop.limits import read_limits
 from ..runtime.arguments import RandomState, generator, progress_bar, thread_count, whole_number
 from ..runtime.progress import Progress
@@ -36,12 +39,13 @@ def bootstrap(
     *,
     sample_weight: Any = None,
     weight_kind: str | None = None,
+    interventions: Any = None,
     show_progress: bool = True,
 ) -> BootstrapResult:
     """Fit a scikit-learn style `estimator` to `n_resamples` random samples, each of about 63% of the rows.
 
-    `weight_kind` defaults to the estimator's. The fits run through joblib, so `joblib.parallel_config` chooses where.
-    The result is the same anywhere.
+    `weight_kind` and `interventions` default to the estimator's. The fits run through joblib, so
+    `joblib.parallel_config` chooses where. The result is the same anywhere.
     """
     if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
         raise TypeError(
@@ -51,7 +55,8 @@ def bootstrap(
     count, options = whole_number("n_resamples", n_resamples, 1), estimator.get_params(deep=False)
     seeds = generator(random_state).integers(2**63, size=count).tolist()
     with Workers(thread_count(n_jobs)) as workers:
-        dataset = _read(estimator, data, sample_weight, weight_kind, workers)
+        dataset = _read(estimator, data, sample_weight, weight_kind, interventions, workers)
+        check_features(dataset.table.states[:-1], dataset.values)
         rows = Rows.of(dataset, workers)
     knowledge = copy.deepcopy(options.get("expert_knowledge"))
     constraints = read_limits(dataset, knowledge, options.get("max_indegree"), options.get("max_table_cells", 2**53))
@@ -61,19 +66,30 @@ def bootstrap(
         full_fit = trial.graph(None)
         votes = tally(_run_trials(trial, seeds, n_jobs, progress))
     fixed = {(a, b) for a, b, is_fixed in full_fit.edges(data="fixed") if is_fixed}
+    settled = Design.of(len(dataset.labels), dataset.intervened).settled(votes)
+    fixed.update((dataset.labels[a], dataset.labels[b]) for pair in settled for a, b in (pair, pair[::-1]))
     edges, full_votes = edge_table(votes, dataset.labels, count), tally([trial.ballot(full_fit)])
     return BootstrapResult(edges, count, dataset.labels, votes, full_votes, fixed, constraints, knowledge)
 
 
-def _read(estimator: Any, data: Any, sample_weight: Any, weight_kind: str | None, workers: Workers) -> Dataset:
+def _read(
+    estimator: Any, data: Any, sample_weight: Any, weight_kind: str | None, interventions: Any, workers: Workers
+) -> Dataset:
     frame, options = named_frame(data), estimator.get_params(deep=False)
     if getattr(estimator, "_was_weighted", False) and sample_weight is None and WEIGHT_COLUMN not in frame:
         raise ValueError(
             "estimator was fitted with weights. Pass them to bootstrap too, as sample_weight, or pass "
             "sklearn.base.clone(estimator) to leave the rows unweighted."
         )
+    if getattr(estimator, "_had_interventions", False) and interventions is None:
+        raise ValueError(
+            "estimator was fitted with interventions. Pass them to bootstrap too, or pass "
+            "sklearn.base.clone(estimator) to take all rows for observations."
+        )
     kind = options.get("weight_kind") if weight_kind is None else weight_kind
-    return Dataset(frame, workers, options.get("state_names"), sample_weight, kind)
+    masks = by_label(options.get("interventions"), data) if interventions is None else interventions
+    states, measurements = options.get("state_names"), options.get("measurements")
+    return Dataset(frame, workers, states, sample_weight, kind, measurements=measurements, interventions=masks)
 
 
 def _run_trials(trial: Trial, seeds: list[int], n_jobs: int | None, progress: Progress) -> list[Ballot]:

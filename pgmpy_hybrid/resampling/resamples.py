@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..measurements.forms import prepare
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..statistics.information import pair_matrix
-from ..statistics.sample import Sample
+from ..statistics.regression import any_pair_matrix
 from ..tree.repeats import row_worth
 
 # An ordinary bootstrap sample holds this share, 1 - 1/e, of the distinct rows. Its repeats are left out: they look like
@@ -31,14 +31,19 @@ class Rows:
     weights: np.ndarray  # [row]
     are_respondents: bool  # a row is then one observation, whatever its weight
     worth: float = 1.0  # the share of an independent observation that a row is: 1/2 where every row is there twice
+    values: dict[int, np.ndarray] = field(default_factory=dict)  # these three are as in `Dataset`
+    ignored: set[int] = field(default_factory=set)
+    intervened: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dataset: Dataset, workers: Workers) -> Rows:
         table, worth = dataset.table, 1.0
         if dataset.weight_kind is None:
-            worth = row_worth(Sample(table), pair_matrix(table, workers, Progress()).values, None)
+            sample = prepare(table, dataset.values, workers, Progress())
+            worth = row_worth(sample, any_pair_matrix(sample, workers, Progress()).values, None)
         weights = np.ones(table.rows) if table.frequencies is None else table.frequencies
-        return cls(dataset.labels, dataset.states, table.codes[:-1], weights, dataset.weight_kind == "survey", worth)
+        counted = dataset.labels, dataset.states, table.codes[:-1], weights, dataset.weight_kind == "survey", worth
+        return cls(*counted, dataset.values, dataset.ignored, dataset.intervened)
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """Each row's weight in a resample that keeps each observation with probability `KEPT_SHARE`."""
@@ -50,23 +55,29 @@ class Rows:
         else:  # the copies of an observation stay or go together, and equal rows are used up from the first on
             group, before = self._equal_rows
             drawn = np.clip(_thinned(np.bincount(group, self.weights), copies, random)[group] - before, 0, self.weights)
-        for codes, states in zip(self.codes, self.states, strict=True):
-            known = codes < len(states)
-            if not drawn.any(where=known):  # a wholly empty column would be refused
+        for v, (codes, states) in enumerate(zip(self.codes, self.states, strict=True)):
+            known = ~np.isnan(self.values[v]) if v in self.values else codes < len(states)
+            if not drawn.any(where=known):  # a wholly empty column could not have the arcs that are required of it
                 row = random.choice(np.flatnonzero(known))
                 drawn[row] = self.weights[row] if self.are_respondents else min(self.weights[row], 1)
         return drawn
 
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
-        """These rows in categorical columns, whose text is not tidied again."""
+        """Measurements as floats, states as categories, whose text is not tidied again, and ignored columns empty."""
         columns = {}
         for v, dtype in enumerate(self._dtypes):
-            codes = self.codes[v, rows].astype(np.int32)
-            codes[codes == len(self.states[v])] = -1
-            columns[v] = pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+            if v in self.values:
+                columns[v] = self.values[v][rows]
+            else:
+                codes = self.codes[v, rows].astype(np.int32)
+                codes[(codes == len(self.states[v])) | (v in self.ignored)] = -1
+                columns[v] = pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
         frame = pd.DataFrame(columns, copy=False)
         frame.columns = pd.Index(self.labels, tupleize_cols=False)
         return frame
+
+    def masks(self, rows: np.ndarray) -> dict[Hashable, np.ndarray]:
+        return {self.labels[v]: mask[rows] for v, mask in self.intervened.items()}
 
     @cached_property
     def _dtypes(self) -> list[pd.CategoricalDtype]:
@@ -76,6 +87,9 @@ class Rows:
     def _equal_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's group of equal rows, and the weight of those before it in the group."""
         group = np.unique(self.codes, axis=1, return_inverse=True)[1].ravel()
+        for column in (*self.values.values(), *self.intervened.values()):
+            levels = np.unique(column, return_inverse=True)[1]
+            group = np.unique(group * len(group) + levels, return_inverse=True)[1]
         return group, pd.Series(self.weights).groupby(group).cumsum().to_numpy() - self.weights
 
 

@@ -38,7 +38,7 @@ class BootstrapResult:
     _labels: list[Hashable] = field(repr=False)
     _votes: Tally = field(repr=False)
     _full_fit: Tally = field(repr=False)
-    _fixed: set[Arc] = field(repr=False)  # the arcs that the learner itself directs, such as a TAN's from its class
+    _fixed: set[Arc] = field(repr=False)  # arcs that experiments or the learner direct, such as a TAN's from its class
     _constraints: Constraints = field(repr=False)
     _knowledge: Any = field(repr=False)
 

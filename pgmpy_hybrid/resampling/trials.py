@@ -34,6 +34,10 @@ class Trial:
         options = estimator.get_params(deep=False)
         if not _takes_weights(estimator):
             check_repeatable(dataset.table, type(estimator).__name__, "a learner of pgmpy_hybrid.causal_discovery")
+        if dataset.intervened and "interventions" not in options:
+            raise ValueError(
+                f"{type(estimator).__name__} cannot use interventions. Use pgmpy_hybrid.causal_discovery.HybridSearch."
+            )
         recipes = _recipes(options)
         settings = {name: value for name, value in _settings(dataset, rows, options).items() if name in options}
         learner = clone(copy.copy(estimator).set_params(**settings | dict.fromkeys(recipes)))
@@ -47,9 +51,11 @@ class Trial:
             if _takes_weights(learner):  # ours, which build a recipe on the rows themselves
                 kept = np.flatnonzero(weights)
                 kept_weights = None if (weights[kept] == 1).all() else weights[kept]
-                learner.set_params(**self.recipes).fit(self.rows.frame(kept), sample_weight=kept_weights)
+                masks = {"interventions": self.rows.masks(kept)} if self.rows.intervened else {}
+                learner.set_params(**self.recipes).fit(self.rows.frame(kept), sample_weight=kept_weights, **masks)
             else:
                 frame = self.rows.frame(np.arange(len(weights)).repeat(weights.astype(np.intp)))
+                frame = frame.iloc[:, [v for v in range(frame.shape[1]) if v not in self.rows.ignored]]
                 learner.set_params(**{name: rebuilt(recipe, frame) for name, recipe in self.recipes.items()}).fit(frame)
         return learner.causal_graph_
 
@@ -63,7 +69,7 @@ class Trial:
 
     def __sizeof__(self) -> int:
         """joblib's Dask backend sends a large argument to the cluster once, and a small one with every task."""
-        return self.rows.codes.nbytes + self.rows.weights.nbytes
+        return self.rows.codes.nbytes + self.rows.weights.nbytes * (1 + len(self.rows.values))
 
 
 def run_trial(trial: Trial, seed: int) -> Ballot:
@@ -84,6 +90,8 @@ def _settings(dataset: Dataset, rows: Rows, options: dict[str, Any]) -> dict[str
         "n_jobs": 1,
         "show_progress": False,
         "state_names": {**many_valued, **(options.get("state_names") or {})},
+        "measurements": [dataset.labels[v] for v in dataset.values],
+        "interventions": None,  # each fit is given those of its own rows
         "weight_kind": dataset.weight_kind or ("counts" if rows.worth == 1 else None),
     }
 

@@ -1,0 +1,1 @@
+"""Learning from rows in which an experiment set some variables."""
