@@ -166,6 +166,20 @@ def test_an_isolated_column(d):
     assert model.query("a", {"z": 1, "b": np.nan}).tolist() == pytest.approx(model.query("a").tolist())
 
 
+def test_identifiers_and_empty_columns_change_no_answer(d):
+    data = d.assign(id=[f"r{i}" for i in range(600)], empty=np.nan)
+    with pytest.warns(UserWarning, match="isolated"):
+        model, plain = fit_parameters(hybrid(data), data), fit_parameters(hybrid(d), d)
+    rows = data.drop(columns="a")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert model.score_samples(data).to_numpy() == pytest.approx(plain.score_samples(d).to_numpy())
+        assert model.predict(rows).drop(columns="a").equals(rows)
+        assert list(model.predict_probability(d.drop(columns="a"))) == ["a_0", "a_1"]
+        assert model.query("a", rows.iloc[0]).tolist() == pytest.approx(plain.query("a", d.iloc[0, 1:]).tolist())
+        assert set(model.effects("a").variable) == {"b", "c", "z"}
+
+
 def test_no_rows_and_no_columns(d):
     model = fit_parameters(hybrid(d), d)
     assert model.predict(d[:0][["a"]]).shape == (0, 4) and model.predict_probability(d[:0][["a"]]).shape == (0, 6)

@@ -54,7 +54,7 @@ def read_states(net: Snapshot, given: Any, argument: str) -> dict[int, int]:
     for label, state in given.items():
         v = net.id_of(label, argument)
         is_gap = pd.isna(state) is True and net.schema.code_of(label, state) is None
-        if not is_gap or argument != "evidence":
+        if not (is_gap or net.is_ignored(v)) or argument != "evidence":
             codes[v] = net.code_of(v, state, argument)
     return codes
 
@@ -68,7 +68,10 @@ def read_rows(net: Snapshot, data: Any, workers: Workers, fate: str) -> tuple[pd
             f"data has the columns {listing(strange)}, which are not in the model. Drop or rename them. "
             f"Its variables are {listing(net.schema.labels)}."
         )
-    encoded = net.schema.encode(frame, workers)
+    ignored = {label: v for label, v in net.schema.ids.items() if net.is_ignored(v)}
+    used = frame.iloc[:, [label not in ignored for label in frame.columns]] if ignored else frame
+    encoded = net.schema.encode(used, workers)
+    encoded.codes[list(ignored.values())] = 0
     if encoded.unseen:
         named = "; ".join(f"{label!r} has {listing(values)}" for label, values in encoded.unseen.items())
         warn(f"Some values are not among the network's states, and {fate}: {named}.")
@@ -77,7 +80,7 @@ def read_rows(net: Snapshot, data: Any, workers: Workers, fate: str) -> tuple[pd
 
 def absent_variables(net: Snapshot, frame: pd.DataFrame) -> list[int]:
     present = set(frame.columns)
-    return [v for v, label in enumerate(net.schema.labels) if label not in present]
+    return [v for v, label in enumerate(net.schema.labels) if label not in present and not net.is_ignored(v)]
 
 
 def unseen_cells(frame: pd.DataFrame, encoded: Encoded, label: Hashable) -> np.ndarray:

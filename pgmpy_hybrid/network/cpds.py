@@ -10,6 +10,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 from ..data.columns import MAX_STATES
+from ..data.kinds import PLACEHOLDER
 from ..data.schema import Schema
 from ..runtime.arguments import listing
 from .tables import Structure, joined
@@ -23,6 +24,10 @@ class Snapshot(NamedTuple):
     schema: Schema
     structure: Structure
     values: np.ndarray  # [cell]
+
+    def is_ignored(self, v: int) -> bool:
+        """Is it an isolated node that only stands for an identifier or an empty column?"""
+        return self.schema.states[v] == [PLACEHOLDER]
 
     def id_of(self, label: Any, argument: str) -> int:
         try:

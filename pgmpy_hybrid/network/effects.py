@@ -46,7 +46,7 @@ def effects_table(
     chances = np.concatenate([estimates, *drawn])  # [the estimate and then each draw, outcome, how, state]
 
     unsettled, starts, records = unsettled_causes(graph, net, target), structure.layout.first_state, []
-    for v in (v for v in range(len(structure)) if v != target):
+    for v in (v for v in range(len(structure)) if v != target and not net.is_ignored(v)):
         own = chances[..., starts[v] : starts[v + 1]]
         reference = references.get(v, int(np.argmax(prior[0, starts[v] : starts[v + 1]] >= _RARE)))
         with np.errstate(divide="ignore", invalid="ignore"):
