@@ -90,4 +90,6 @@ def column_arrays(frame: pd.DataFrame, labels: Collection[Hashable]) -> dict[Has
         if label in wanted:
             is_plain = isinstance(dtype := series.dtype, np.dtype) and dtype.kind not in "mM"
             arrays[label] = series.values if is_plain else series.array
+            if is_plain and not dtype.isnative:  # as FITS files have them; pandas cannot hash these
+                arrays[label] = series.values.astype(dtype.newbyteorder("="))
     return {label: arrays[label] for label in labels}

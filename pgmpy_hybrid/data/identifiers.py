@@ -55,9 +55,9 @@ class Identifiers:
             has_a_row_each = values > _NEARLY_ALL * rows and not self._are_vouched_for
             if len(self._arrays) == 1 or not (has_a_row_each or counts.min() == counts.max()):
                 return max(rows, float(counts[known].sum()))
-        if values < rows <= 2 * _MAX_COPIES * values and len(self._arrays) > 1:
+        if values < rows <= _MAX_COPIES * values and len(self._arrays) > 1:
             originals = len(pd.unique(self._row_keys[known]))
-            if rows <= _MAX_COPIES * originals:
+            if values > _NEARLY_ALL * originals:  # its repeats are those of whole rows
                 return originals
         return rows
 

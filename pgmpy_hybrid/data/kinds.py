@@ -60,7 +60,7 @@ class ColumnReader(NamedTuple):
         may_be_measured = not self.numbers_are_states and not isinstance(array, pd.Categorical)
         found = None if is_named or (may_be_measured and _starts_varied(array)) else numbered(array)
         if found is None or (may_be_measured and len(found.values) > FEW_STATES):
-            measured = measure(array, label, is_named=is_named)
+            measured = measure(array, label, found, is_named=is_named)
             if measured and _has_more_than(measured.numbers, 1 if is_named else FEW_STATES):
                 if not is_named and self.identifiers and self.identifiers.among_numbers(label, measured):
                     return Reading(placeholder(out), ignored_as=IDENTIFIER)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.arguments import listing
-from .columns import ColumnError, distinct_cells, in_order, means_missing
+from .columns import ColumnError, Numbered, distinct_cells, in_order, means_missing
 from .dates import DATE, DURATION, ZONED, date_format
 from .numerals import common_unit, decimal_mark, numeral_in
 from .scales import Scale, kind_of_cell, kind_of_dtype, plain_array
@@ -21,6 +21,7 @@ from .text import trimmed
 FEW_STATES = 20  # up to here, any values are states
 _LOOKED_AT = 500  # distinct cells, to see what kind a column is
 _FAR_OUT = 1e6  # values this many times their range from zero are counted from the lowest
+_MAX_UNITS = 3  # more different words after whole numbers are no units, as in 1st or 12 Broadway
 _CODE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w ./-]+")  # such as 12B or V45.8
 _REMEDIES = {
     "number": 'Replace that text, name it in na_values of pd.read_csv, or use pd.to_numeric(errors="coerce")',
@@ -35,13 +36,16 @@ class Measured(NamedTuple):
     markers: tuple[Hashable, ...] = ()  # text such as "?" that was read as missing
 
 
-def measure(array: Any, label: Hashable, *, is_named: bool) -> Measured | None:
-    """None for text and other states. A column that the caller named as a measurement has to be one."""
+def measure(array: Any, label: Hashable, listed: Numbered | None, *, is_named: bool) -> Measured | None:
+    """None for text and other states. A column that the caller named has to be a measurement.
+
+    `listed` are the column's distinct cells, if they are at hand.
+    """
     array = plain_array(array)
     if kind := kind_of_dtype(array.dtype):
         scale = Scale(kind, timezone=_zone_name(getattr(array.dtype, "tz", None)))
         return Measured(*_from_origin(scale, lambda scale: scale.numbers(array)))
-    codes, cells = distinct_cells(array)
+    codes, cells = listed[:2] if listed else distinct_cells(array)
     found = _scale_of(cells, len(array), is_named)
     if found is None:
         if is_named and not all(map(means_missing, cells)):
@@ -113,8 +117,8 @@ def _are_codes(cells: list[Any], texts: list[str], rows: int) -> bool:
         return True
     if not all(numeral.is_whole for numeral in written):
         return False
-    lettered = {numeral.unit for numeral in written if numeral.unit.isalpha()}
-    if any(map(_CODE.fullmatch, others)) or (lettered and len({numeral.unit for numeral in written}) > 1):
+    words = {numeral.unit for numeral in written if numeral.unit.isalpha()}
+    if any(map(_CODE.fullmatch, others)) or len(words) > _MAX_UNITS or any(len(w) == 1 and w.isupper() for w in words):
         return True
     # pandas reads plain digits as numbers, so somebody made them text. Yet states cannot be nearly all distinct.
     is_plain = texts == cells and all(map(str.isdigit, texts))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ..runtime.arguments import listing
 from .columns import ColumnError
 
-_CURRENCY = "[$€£¥₹]"
+_CURRENCY = "[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _WRITTEN = re.compile(
-    rf"(?P<sign>[-+]?)(?P<before>{_CURRENCY}|[A-Z]{{3}}(?= ))? ?(?P<late_sign>-?)"
+    rf"(?P<sign>[-+]?)(?P<before>{_CURRENCY})? ?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]{0,60}\d)?\.?)(?P<exponent>[eE][-+]\d{1,3})?"
     rf" ?(?P<after>{_CURRENCY}|%|[A-Za-zµ°][A-Za-z/²³]{{0,9}})?",
     re.ASCII,
