@@ -138,8 +138,9 @@ def test_real_counts_pass_with_any_of_their_columns(data, counts):
 
 @pytest.mark.parametrize("weights", [np.full(600, 3), np.full(600, 3000), np.arange(600) % 5 + 1, SURVEY * 100])
 def test_weights_do_not_hide_an_identifier(d, weights):
+    kind = "counts" if weights.min() == 3000 else None  # which could be a survey's
     with pytest.warns(UserWarning, match="identifiers or row numbers: 'id', 'n'"):
-        assert read(d.assign(id=[f"r{i}" for i in range(600)], n=range(600)), weights).ignored == {4, 5}
+        assert read(d.assign(id=[f"r{i}" for i in range(600)], n=range(600)), weights, kind).ignored == {4, 5}
 
 
 def test_a_table_of_counts_may_have_a_column_with_few_rows_a_state():
