@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pgmpy.causal_discovery import ExpertKnowledge
 from samples import CHAIN, both_estimators, hybrid, learn, random_dag, random_network, skeleton, tree, with_holes
 from scipy.stats import pearsonr
+from sklearn.metrics import mutual_info_score
 
 from pgmpy_hybrid import ChowLiuTree, HybridSearch
 
@@ -190,7 +191,7 @@ def test_gaps_cost_little_and_figures_rest_on_known_values():
     assert skeleton(HybridSearch(with_holes(chain(), 0.2)).build_skeleton()[0]) == CHAIN
 
 
-@pytest.mark.parametrize("weight", ["mutual_info", "normalized_mutual_info", lambda u, v: u.corr(v) ** 2])
+@pytest.mark.parametrize("weight", ["mutual_info", "normalized_mutual_info", mutual_info_score])
 @pytest.mark.parametrize("kind", ["chow-liu", "tan"])
 def test_every_kind_of_tree(kind, weight):
     data = chain().assign(z=np.arange(2000) % 2)

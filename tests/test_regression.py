@@ -70,7 +70,7 @@ def test_fits_match_least_squares(seed, order, size, curved, weighted):
     child, parents = order[0], order[1 : 1 + size]
     found = fitted(sample, child, parents, Pricing(0.0 if curved else 1e9, 0.0, 0.0, False))
     columns = [column for parent in parents for column in design(sample, parent, curved)]
-    assert found[FIT] == pytest.approx(least_squares(sample, child, columns), abs=0.3 if weighted else 1e-6)
+    assert found[FIT] == pytest.approx(least_squares(sample, child, columns), abs=0.3 if weighted else 0.02)
     assert found[COEFFICIENTS] == len(columns) * len(design(sample, child))
 
 
@@ -80,7 +80,7 @@ def test_a_table_takes_over_a_discrete_childs_discrete_parents(seed, order, size
     columns = [column for parent in parents for column in design(sample, parent)]
     tabled = design(sample, 0) if 0 in parents else []
     found = fitted(sample, 1, parents, Pricing(1e9, 0.0, 0.0, True))
-    assert found[FIT] == pytest.approx(least_squares(sample, 1, columns) - least_squares(sample, 1, tabled), abs=1e-6)
+    assert found[FIT] == pytest.approx(least_squares(sample, 1, columns) - least_squares(sample, 1, tabled), abs=0.02)
     assert found[COEFFICIENTS] == 3 * (len(columns) - len(tabled))
 
 
@@ -88,9 +88,15 @@ def test_curves_are_taken_only_where_they_pay_their_fee():
     sample = mixed_sample(0)
     line, curve = (least_squares(sample, 3, design(sample, 2, curved)) for curved in (False, True))
     spare = curve - line - 3 * 2.0
-    for fee, share, expected in ((spare - 1, 1e9, curve), (spare + 1, 1e9, line), (1e9, (spare - 1) / line, curve)):
-        found = fitted(sample, 3, [2], Pricing(2.0, fee / ROWS, share, False))
-        assert (found[FIT], found[FEES]) == pytest.approx((expected, (spare - 1) * (expected == curve)))
+    for most, doubtful, expected in (
+        (spare - 1, 1e9, (curve, spare - 1)),
+        (spare + 1, 1e9, (line, 0)),
+        (1e9, spare + 1, (line, 0)),
+        (1e9, 0.75 * spare, (curve, 0.5 * spare)),
+        (1e9, 0.4 * spare, (curve, 0)),
+    ):
+        found = fitted(sample, 3, [2], Pricing(2.0, most / ROWS, doubtful / line, False))
+        assert (found[FIT], found[FEES]) == pytest.approx(expected, abs=0.05)
 
 
 @given(**families)
@@ -110,7 +116,7 @@ def test_with_gaps_a_dependence_rests_on_the_rows_that_hold_its_variables(worker
         least_squares(sample, y, given + design(sample, x, curved=True), rows) - least_squares(sample, y, given, rows)
         for x, y in ((2, 4), (4, 2))
     ]
-    assert (found.rows[0], found.freedom[0], found.total[0]) == (len(rows), 4, pytest.approx(max(ways)))
+    assert (found.rows[0], found.freedom[0], found.total[0]) == (len(rows), 4, pytest.approx(max(ways), abs=0.02))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -16,6 +16,7 @@ from .measure import Requests
 from .tallies import signed
 
 FIT, COEFFICIENTS, FEES = range(3)  # what is found for each family; the first and last are in nats
+_LEAST_VARIANCE = 1e-12  # what is left of a child that its parents determine exactly
 
 
 class Moments(NamedTuple):
@@ -31,7 +32,7 @@ class Moments(NamedTuple):
     curves: np.ndarray  # int64 [variable]: how many it has
     discrete: np.ndarray  # bool [variable]
     rows: float
-    noise_floor: float  # a smaller unexplained variance is rounding
+    noise_floor: float  # a parent's feature with less variance of its own adds nothing to the others
 
 
 class Pricing(NamedTuple):
@@ -39,7 +40,9 @@ class Pricing(NamedTuple):
 
     coefficient: float  # nats each
     curve_fee: float  # nats a row, at most
-    curve_share: float  # and at most this share of what the family's lines earn
+    curve_share: (
+        float  # and at most this share of what the family's lines earn. It fades as curves earn up to twice that
+    )
     tables_first: bool  # leave out what a discrete child's discrete parents earn, since a table counts that
 
 
@@ -107,21 +110,22 @@ def _fit_family(
     rank = _eliminate(family, size, free, child_place, floor)[1]
     left = _unexplained(scratch, used, child_place, child_size, floor)[0]
 
-    fee = min(pricing.curve_fee * moments.rows, pricing.curve_share * half_rows * (at_first - left))
-    fees, curve_rank = 0.0, 0
+    doubtful, fees, curve_rank = pricing.curve_share * half_rows * (at_first - left), 0.0, 0
     while True:
-        best, best_gain, best_left, best_rank = -1, 0.0, left, curve_rank
+        best, best_gain, best_left, best_rank, best_fee = -1, 0.0, left, curve_rank, 0.0
         for i, parent in enumerate(parents):
-            if scratch.curve_places[i] >= 0:
-                tried = _pick(picks, used, scratch.curve_places[i], moments.curves[parent])
-                then_left, then_rank = _unexplained(scratch, tried, child_place, child_size, floor)
-                gain = half_rows * (left - then_left) - pricing.coefficient * (then_rank - curve_rank) * child_size
-                if gain - fee > best_gain and then_rank > curve_rank:
-                    best, best_gain, best_left, best_rank = i, gain - fee, then_left, then_rank
+            if scratch.curve_places[i] < 0:
+                continue
+            tried = _pick(picks, used, scratch.curve_places[i], moments.curves[parent])
+            then_left, then_rank = _unexplained(scratch, tried, child_place, child_size, floor)
+            gain = half_rows * (left - then_left) - pricing.coefficient * (then_rank - curve_rank) * child_size
+            fee = max(min(pricing.curve_fee * moments.rows, doubtful, 2 * doubtful - gain), 0.0)
+            if gain - fee > best_gain and then_rank > curve_rank:
+                best, best_gain, best_left, best_rank, best_fee = i, gain - fee, then_left, then_rank, fee
         if best < 0:
             break
         used = _pick(picks, used, scratch.curve_places[best], moments.curves[parents[best]])
-        scratch.curve_places[best], left, curve_rank, fees = -1, best_left, best_rank, fees + fee
+        scratch.curve_places[best], left, curve_rank, fees = -1, best_left, best_rank, fees + best_fee
     out[FIT], out[COEFFICIENTS], out[FEES] = half_rows * (at_first - left), (rank + curve_rank) * child_size, fees
 
 
@@ -141,12 +145,12 @@ def _copy(source: np.ndarray, picks: np.ndarray, size: int, target: np.ndarray) 
 
 
 @helper
-def _unexplained(scratch: RegressionScratch, curves: int, child_place: int, child_size: int, floor: float) -> Any:
-    """The log determinant of what the first `curves` picks leave of the child's features, and those picks' rank."""
-    size = _pick(scratch.picks, curves, child_place, child_size)
+def _unexplained(scratch: RegressionScratch, given: int, child_place: int, child_size: int, floor: float) -> Any:
+    """The log determinant of what the first `given` picks leave of the child's features, and those picks' rank."""
+    size = _pick(scratch.picks, given, child_place, child_size)
     _copy(scratch.family, scratch.picks, size, scratch.trial)
-    rank = _eliminate(scratch.trial, size, signed(0), curves, floor)[1]
-    return _eliminate(scratch.trial, size, curves, size, floor)[0], rank
+    rank = _eliminate(scratch.trial, size, signed(0), given, floor)[1]
+    return _eliminate(scratch.trial, size, given, size, min(floor, _LEAST_VARIANCE))[0], rank
 
 
 @helper

@@ -123,10 +123,10 @@ class _Judge:
         raw = column.standardised()
         ranges = indicators(column.codes(cuts), column.range_totals(cuts))
         blocks = [ranges, amount.features, _line(raw), picked(self._blocks, self._all, told)]
-        has_gaps = table.widths[v] > table.states[v]
-        return cuts, _acts_in_steps(
-            correlate(blocks, table, self._sample.rows_with([v]) if has_gaps else None), column.size
-        )
+        # Only the rows that hold the nearest neighbour too can tell a step from a slope.
+        rows = None if table.is_complete else self._sample.rows_with([v, neighbours[0]])
+        size = column.size if rows is None else table.sample_size * len(rows) / table.rows
+        return cuts, _acts_in_steps(correlate(blocks, table, rows), size)
 
 
 def _acts_in_steps(found: Correlations, rows: float) -> bool:

@@ -28,6 +28,7 @@ CURVE_FEE, CURVE_SHARE = 0.04, 0.5
 # Nats a row, for each regressed arc. No regression fits exactly, and on tall tables what it leaves over would pass
 # for arcs. This is what a partial correlation of 0.037 earns.
 LEAST_EFFECT = 0.0007
+_PRICED_ROWS = 400  # with fewer rows, BIC's price would let independent columns link up
 _FEWEST_RANGES = 2  # what a measurement counts as in the size of a table, and in the cost of an arc
 
 
@@ -85,7 +86,7 @@ class MixedScore(TableScore):
         return (parents >= 0) & (parents != self.nothing) & ~(self._discrete[children] & self._discrete[parents])
 
     def _earnings(self, moments: Moments, batch: Requests) -> np.ndarray:
-        price = math.log(max(moments.rows, 2)) / 2
+        price = math.log(max(moments.rows, _PRICED_ROWS)) / 2
         found = fit_families(moments, batch, Pricing(price, CURVE_FEE, CURVE_SHARE, True), self._workers)
         # A coefficient fits more noise as the rows run out (Hurvich and Tsai 1989), so its price rises.
         child_lines = np.maximum(moments.lines[batch.children].repeat(np.diff(batch.starts)), 1)

@@ -10,8 +10,12 @@ import numpy as np
 
 from ..kernels.regression import Moments
 from ..runtime.workers import Workers
-from .moments import CURVES, NOISE_FLOOR, Amount, correlate, features_of
+from .moments import CURVES, Amount, correlate, features_of
 from .table import Table, take_rows
+
+# Each feature gets this much noise of its own, so that an exact sum fits equally well whichever term is the child.
+_RIDGE = 1e-6
+_REDUNDANT = 100 * _RIDGE  # or a copy of a parent would seem to help, by averaging that noise
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,14 @@ class Sample:
         """Of the given rows, with the given variables numbered from 0."""
         table, discrete = self.table, self.discrete[[*variables, -1]]
         found = correlate([features_of(table, self.amounts, v) for v in variables], table, rows)
+        found.matrix[np.diag_indices_from(found.matrix)] += _RIDGE
         curves = np.where(discrete, 0, CURVES)
         lines = np.append(np.diff(found.first), 0) - curves
         if rows is None:
             size = table.sample_size
         else:
             size = (table.weights[rows].sum() if table.weights.size else len(rows)) * table.unit
-        return Moments(found.matrix, found.first, lines, curves, discrete, float(size), NOISE_FLOOR)
+        return Moments(found.matrix, found.first, lines, curves, discrete, float(size), _REDUNDANT)
 
     def rows_with(self, variables: Sequence[int]) -> np.ndarray:
         """The rows that hold all these variables."""

@@ -93,7 +93,7 @@ def _chance_information(table: Table, workers: Workers) -> np.ndarray:
 
 
 def shortening_pairs(sample: Sample, workers: Workers, progress: Progress) -> np.ndarray:
-    """Which pairs shorten the default description, whichever way their arc points?"""
+    """Which pairs shorten the default description? Two discrete variables must do so either way round."""
     size, score = sample.table.variables, default_score(sample, workers)
     least = arc_costs(np.where(sample.discrete, sample.table.states, 2)[:-1]).min()
     # A pair whose information does not even pay for naming the arc is not scored.
@@ -104,5 +104,6 @@ def shortening_pairs(sample: Sample, workers: Workers, progress: Progress) -> np
         owners, parents = np.nonzero(block)
         batch = requests(start + np.arange(len(block)), np.empty((len(block), 0)), parents, owners)
         block[owners, parents] = score.gains(batch) > score.tolerance
-        shortens[:, start : start + step] &= block.T.copy()
-    return shortens
+    # A U-shaped effect shows only one way round, so one way is enough for a measurement.
+    discrete = sample.discrete[:-1]
+    return np.where(discrete & discrete[:, None], shortens & shortens.T, shortens | shortens.T)
