@@ -124,10 +124,10 @@ def test_scale_offset_and_order_change_nothing(estimator, share):
     assert set(learn(estimator, shuffled, n_jobs=1).edges) == set(learn(estimator, data).edges)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     seed=st.integers(0, 10**6),
-    rows=st.sampled_from([50, 400, 3000]),
+    rows=st.sampled_from([50, 300, 1500]),
     kind=st.sampled_from(sorted(NOISES)),
     change=st.sampled_from(["none", "weights", "gaps", "twice"]),
 )

@@ -85,7 +85,9 @@ class EncodedEstimator(StructureEstimator):
         if self._sample is None:
             if self._dataset.values:
                 progress.stage("measurements", 0.4)
-            self._sample = prepare(self._dataset.table, self._dataset.values, workers, progress)
+            self._sample = prepare(
+                self._dataset.table, self._dataset.values, self._dataset.weight_kind, workers, progress
+            )
         return self._sample
 
     def _workers(self) -> Workers:

@@ -16,9 +16,11 @@ from scipy.special import expit
 
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..statistics.information import pair_matrix
 from ..statistics.moments import SCALE, Amount, Correlations, Features, correlate, features_of, indicators, picked
 from ..statistics.sample import Sample
 from ..statistics.table import Table, build_table, new_codes
+from ..tree.repeats import row_worth
 from .codes import unordered_codes
 from .cuts import Target, best_cuts
 from .neighbours import information, predictors
@@ -39,7 +41,9 @@ _SHARE_ROUNDS = 30  # of EM, on one number
 Cuts = dict[int, np.ndarray]
 
 
-def prepare(table: Table, values: Mapping[int, np.ndarray], workers: Workers, progress: Progress) -> Sample:
+def prepare(
+    table: Table, values: Mapping[int, np.ndarray], weight_kind: str | None, workers: Workers, progress: Progress
+) -> Sample:
     """`values` holds the measurements, row for row with `table`, whose own codes for them are ignored."""
     if not values:
         return Sample(table)
@@ -50,14 +54,21 @@ def prepare(table: Table, values: Mapping[int, np.ndarray], workers: Workers, pr
     amounts = {v: _normal_amount(column) for v, column in columns.items()}
     plain = {v: _plain_cuts(column) for v, column in columns.items()}
     table = _with_ranges(table, columns, plain, workers)
+    worth = row_worth(Sample(table, amounts), pair_matrix(table, workers, Progress()).values, weight_kind)
+    if worth < 1:  # copied rows would show steps where there are none
+        columns = {v: Ranked(own, table.discounted(worth).frequencies) for v, own in values.items()}
     progress.advance(0.2)
 
-    always = {v: np.arange(1, len(columns[v].distinct)) for v in unordered_codes(table, columns, workers)}
+    always = {
+        v: np.arange(1, len(columns[v].distinct)) for v in unordered_codes(table.discounted(worth), columns, workers)
+    }
     tied = {v for v, column in columns.items() if column.totals.max() > _MAX_TIED_SHARE * column.size} - always.keys()
     steps: Cuts = {v: plain[v] for v in tied}
     for _ in range(_PASSES):
         table = _with_ranges(table, columns, plain | always | steps, workers)
-        sample = Sample(table, {v: amount for v, amount in amounts.items() if v not in always | steps})
+        sample = Sample(table, {v: amount for v, amount in amounts.items() if v not in always | steps}).discounted(
+            worth
+        )
         judged = [v for v in columns if v not in always]
         verdicts = workers.map(_Judge(sample, columns, amounts).cuts, judged, _seconds(table, len(judged)))
         learned = {v: cuts for v, (cuts, _) in zip(judged, verdicts, strict=True) if len(cuts)}

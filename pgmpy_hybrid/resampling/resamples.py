@@ -39,7 +39,7 @@ class Rows:
     def of(cls, dataset: Dataset, workers: Workers) -> Rows:
         table, worth = dataset.table, 1.0
         if dataset.weight_kind is None:
-            sample = prepare(table, dataset.values, workers, Progress())
+            sample = prepare(table, dataset.values, None, workers, Progress())
             worth = row_worth(sample, any_pair_matrix(sample, workers, Progress()).values, None)
         weights = np.ones(table.rows) if table.frequencies is None else table.frequencies
         counted = dataset.labels, dataset.states, table.codes[:-1], weights, dataset.weight_kind == "survey", worth

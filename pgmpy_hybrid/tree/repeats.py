@@ -56,10 +56,9 @@ def row_worth(sample: Sample, information: np.ndarray, weight_kind: str | None) 
     if weight_kind == "counts":  # the caller vouches for every observation
         return 1.0
     table = sample.table
-    keys, within_ranges = np.zeros(table.rows, np.uint64), 1.0
-    for v, amount in sample.amounts.items():
+    keys = np.zeros(table.rows, np.uint64)
+    for amount in sample.amounts.values():
         keys = keys * np.uint64(_AMOUNT_STEPS * 8 + 1) + amount.normal.astype(np.int64).view(np.uint64)
-        within_ranges *= min(1.0, table.states[v] / min(math.exp(amount.entropy), _AMOUNT_STEPS))
     for start in range(0, table.rows, _HASHED_ROWS):
         hash_rows(table, start, keys[start : start + _HASHED_ROWS])
     pattern_of, patterns = pd.factorize(keys)
@@ -76,7 +75,10 @@ def row_worth(sample: Sample, information: np.ndarray, weight_kind: str | None) 
     # A survey weight is one respondent, whatever its size. A count is that many.
     alone = copies * 1.0 if whole else np.bincount(pattern_of, (units * table.unit) ** 2)
     repeated = copies > 1 if whole else np.bincount(pattern_of) > 1
-    chances = _chances(table, information, examples, copies) * within_ranges
+    chances = _chances(table, information, examples, copies)
+    for v, amount in sample.amounts.items():  # a known amount must also match within its range
+        values_a_range = max(1.0, min(math.exp(amount.entropy), _AMOUNT_STEPS) / table.states[v])
+        chances[table.column(v)[examples] < table.states[v]] /= values_a_range
     found = _Patterns(copies * table.unit, alone, repeated, chances * table.sample_size)
     # All rows give the better estimate, but where common ones repeat by chance, only the rarer half gives any.
     effect = _design_effect(found)
