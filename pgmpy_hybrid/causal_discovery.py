@@ -17,8 +17,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from . import estimators
-from .data.frames import named_frame
+from .data.columns import distinct_cells, means_missing
+from .data.frames import column_arrays, named_frame
 from .data.interventions import by_label
+from .data.measured import FEW_STATES
 from .estimators.base import EncodedEstimator
 from .estimators.chow_liu import EdgeWeightsFunction
 from .estimators.explanation import Explanation, Summary
@@ -95,6 +97,13 @@ class _Discovery(BaseEstimator, ABC):
     def _evaluate(self, metric: Any, frame: pd.DataFrame, sample_weight: Any) -> Any:
         """A pgmpy metric of the rows as we read them. pgmpy would take integers for amounts, and ignore weights."""
         setup = {name: getattr(self, name) for name in _READING}
+        # In fewer rows, a measurement can pass for states, and states for an identifier.
+        many_valued = [label for label, states in self._estimator.state_names.items() if len(states) > FEW_STATES]
+        arrays = column_arrays(frame, [label for label in many_valued if label in frame])
+        seen = {
+            label: [cell for cell in distinct_cells(own)[1] if not means_missing(cell)] for label, own in arrays.items()
+        }
+        setup |= {"measurements": self._estimator.measurements, "state_names": seen | dict(setup["state_names"] or {})}
         rows = estimators.HybridSearch(frame, sample_weight=sample_weight, **setup)
         if isinstance(metric, StructureScore):
             return -math.log(2) * rows.description_length(self._dag, recipe_of(metric.scoring_method or "bic-d"))

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pgmpy.causal_discovery import HillClimbSearch
 from pgmpy.estimators import ExpertKnowledge
 from pgmpy.models import LinearGaussianBayesianNetwork
 from pgmpy.structure_score import BICGauss, get_scoring_method
@@ -253,6 +254,7 @@ def with_useless(data):
         hybrid,
         tree,
         lambda data: tree(data, "forest"),
+        lambda data: tree(data, edge_weights_fn=lambda x, y: abs(x.astype(float).corr(y.astype(float)))),
         lambda data: tree(data, "tan", "c"),
         lambda data: tree(data, expert_knowledge=ExpertKnowledge(forbidden_edges=[("a", "b")])),
         lambda data: hybrid(data, scoring_method="bic-g"),
@@ -283,6 +285,8 @@ def test_ignored_columns_have_no_role(d):
     assert not search.estimate(start_dag=nx.DiGraph([("id", "a")]), show_progress=False).degree["id"]
     assert "'id' looks like an identifier" in str(search.explain("a", "id"))
     assert "id" not in search.state_names
+    with pytest.raises(ValueError, match="dag names 'id'"):
+        search.description_length(nx.DiGraph([("id", "a")]))
 
 
 def test_rows_that_hold_an_identifier_at_most_are_dropped():
@@ -316,7 +320,26 @@ def test_a_gaussian_graph_goes_on_to_pgmpys_model():
     model = LinearGaussianBayesianNetwork(dag.edges).fit(data)
     assert model.get_cpds("u").beta[1] == pytest.approx(1, abs=0.1)
     fitted = causal_discovery.HybridSearch(BICGauss(data[:30]), show_progress=False).fit(data)
-    assert fitted.score(data, metric="structure_score") < 0
+    assert fitted.summary().description_length == pytest.approx(-BICGauss(data).score(dag) / math.log(2))
+
+
+def test_a_metric_gets_each_column_as_the_fit_took_it():
+    data = mixed().assign(when=DAYS, town=written("s{}", ROWS % 100))
+    fitted = causal_discovery.HybridSearch(show_progress=False).fit(data)
+    metric = type("Rows", (), {"evaluate": lambda _, rows, graph: rows})()
+    assert fitted.score(data[:15], metric=metric).select_dtypes(float).columns.tolist() == ["t", "u", "when"]
+    assert fitted.score(data[:50], metric=metric).town.tolist() == data.town[:50].tolist()
+
+
+def test_pgmpys_learners_get_floats_in_the_bootstrap():
+    learner = HillClimbSearch(scoring_method="bic-g", show_progress=False)
+    result = bootstrap(learner, with_useless(mixed(200)[["t", "u"]]), 2, n_jobs=1)
+    assert skeleton(result.consensus(1)) == {frozenset("tu")}
+
+
+def test_a_title_above_a_table_with_identifiers():
+    with pytest.raises(ValueError, match="like a title above it"):
+        HybridSearch(pd.read_csv(io.StringIO("Survey\n" + mixed().assign(id=ROWS, y="yes").to_csv(index=False))))
 
 
 @pytest.mark.parametrize("style", [causal_discovery.HybridSearch, causal_discovery.ChowLiuTree])

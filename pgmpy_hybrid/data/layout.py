@@ -48,7 +48,12 @@ def _check_header(frame: pd.DataFrame, labels: list[Hashable]) -> None:
 def _check_title(frame: pd.DataFrame) -> None:
     """Under a header that is too short, pandas moves the first columns into the index, and the real header is row 0."""
     index = frame.index
-    if index.dtype.kind != "O" or len(frame) < _LEAST_ROWS or any(index.names) or index.is_unique:
+    if (
+        index.dtype.kind != "O"
+        or len(frame) < _LEAST_ROWS
+        or any(index.names)
+        or (index.nlevels == 1 and index.is_unique)
+    ):
         return
     parts = [*(index.get_level_values(level) for level in range(index.nlevels)), frame.iloc[:, -1].array]
     if all(isinstance(part[0], str) and part[0] not in part[1:].tolist() for part in parts):

@@ -14,7 +14,7 @@ import pandas as pd
 from ..runtime.arguments import listing
 from .columns import ColumnError, Numbered, distinct_cells, in_order, means_missing
 from .dates import DATE, DURATION, ZONED, date_format
-from .numerals import common_unit, decimal_mark, numeral_in
+from .numerals import Numeral, common_unit, decimal_mark, numeral_in
 from .scales import Scale, kind_of_cell, kind_of_dtype, plain_array
 from .text import trimmed
 
@@ -90,9 +90,10 @@ def _scale_of(cells: list[Any], rows: int, is_named: bool) -> Scale | None:
         zones = {_zone_name(getattr(cell, "tzinfo", None)) for cell in cells} - {None}
         zone = "UTC" if len(zones) > 1 or any(map(ZONED.fullmatch, texts)) else min(zones, default=None)  # type: ignore[type-var]
         return Scale(kind, timezone=zone, date_format=date_format(texts))
-    if not is_named and _are_codes(cells, texts, rows):
+    parsed = [numeral_in(text) for text in texts]
+    if not is_named and _are_codes(cells, texts, parsed, rows):
         return None
-    numerals = [numeral for text in texts if (numeral := numeral_in(text))]
+    numerals = [numeral for numeral in parsed if numeral]
     decimal = decimal_mark(numerals)
     return None if decimal is None else Scale(kind, decimal=decimal, unit=common_unit(numerals))
 
@@ -106,9 +107,8 @@ def _written_kind(cell: Any) -> str | None:
     return "duration" if DURATION.fullmatch(text) else "number" if numeral_in(text) else None
 
 
-def _are_codes(cells: list[Any], texts: list[str], rows: int) -> bool:
+def _are_codes(cells: list[Any], texts: list[str], numerals: list[Numeral | None], rows: int) -> bool:
     """Is this text on purpose, though most of it is written like numbers?"""
-    numerals = [numeral_in(text) for text in texts]
     written = [numeral for numeral in numerals if numeral]
     if any(numeral.is_padded for numeral in written):
         return True

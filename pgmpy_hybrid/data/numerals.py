@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..runtime.arguments import listing
 from .columns import ColumnError
+from .text import FULL_WIDTH
 
 _CURRENCY = "[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _WRITTEN = re.compile(
@@ -22,7 +23,7 @@ _DIGITS = {
     ",": re.compile(r"([1-9]\d{0,2}([.' ]\d{3})+|\d*)(,\d+)?"),
 }
 _PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
-_TYPOGRAPHY = str.maketrans("\u2212\u2019", "-'")
+_TYPOGRAPHY = FULL_WIDTH | str.maketrans("\u2212\u2019", "-'")
 
 
 class Numeral(NamedTuple):

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?")  # a leading zero mak
 _GENOTYPE = re.compile(r"(([a-z])([/|]?\2)+\W*)+")  # aa, a/a, aabb
 _SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si", "sí"}
 _INITIALS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -35,7 +35,7 @@ def folded(text: str) -> str:
 
 def _plain(text: str) -> str:
     """Without full-width letters, a closing full stop, or the padding of a fixed-width export."""
-    return text.translate(_FULL_WIDTH).rstrip(".\0")
+    return text.translate(FULL_WIDTH).rstrip(".\0")
 
 
 def is_gap(text: str) -> bool:

@@ -208,7 +208,7 @@ def _call_on_columns(
     rows = np.flatnonzero((table.column(x) < table.states[x]) & (table.column(y) < table.states[y]))
     if table.weights.size:
         rows = rows.repeat(table.weights[rows])
-    if not len(rows):
+    if not len(rows) or dataset.ignored & {x, y}:
         return 0.0
     value = function(*(pd.Series(states[v].take(table.column(v)[rows]), name=dataset.labels[v]) for v in (x, y)))
     if not isinstance(value, Real) or not math.isfinite(value):

@@ -219,6 +219,7 @@ class HybridSearch(EncodedEstimator):
         with self._workers() as workers:
             problem = self._prepared(workers, Progress())
             parents = read_dag(dag, problem.ids, "dag")
+            self._dataset.check_used((self._dataset.ids[label] for arc in dag.edges() for label in arc), "dag")
             if hasattr(method, "score") and problem.design.is_plain:  # it may have a prior on the whole graph
                 whole = to_dag(problem.labels, dict.fromkeys(map(problem.named, arcs(parents)), 0.0))
                 return float(-method.score(whole) / math.log(2))
