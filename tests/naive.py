@@ -6,7 +6,7 @@ from itertools import combinations, permutations, product
 
 import networkx as nx
 from pgmpy.base import DAG
-from scipy.special import logsumexp
+from scipy.special import betaln, logsumexp
 
 
 def count(columns, variables, weights=None):
@@ -61,8 +61,13 @@ def family_score(name, columns, states, child, parents, weights=None):
         pseudo = [max(1, round(32 * mean * r * (margin[k,] + 1) / (size + r))) / 32 for k in range(r)]
         centre = (r - 1) / 2 * math.log(1 + 2.5 * min(len(rows) * (sum(pseudo) + 1), size) / r)
         options.append(marginal(pseudo) - centre)
-    if len(rows) == 1:
-        options += [marginal([pseudo] * r) - math.log(8) for pseudo in (6, *(32 * 4**k for k in range(1, 7)))]
+    for pseudo in (6, *(32 * 4**k for k in range(1, 7))) if len(rows) == 1 else ():
+        options.append(marginal([pseudo] * r) - math.log(8))
+        if r >= 4:
+            most, *others = sorted(margin.values(), reverse=True)
+            evenly = sum(math.lgamma(n + pseudo) - math.lgamma(pseudo) for n in others)
+            evenly += math.lgamma(pseudo * (r - 1)) - math.lgamma(pseudo * (r - 1) + sum(others))
+            options.append(betaln(most + 1, sum(others) + 1) + evenly - math.log(8 * r))
     fee = 0.5 * (len(rows) ** 2 - 1) / size
     return logsumexp(options) - math.log(8) - fee - sum(math.log(max(len(states), 32) * states[p] / 2) for p in parents)
 

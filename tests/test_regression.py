@@ -86,17 +86,15 @@ def test_a_table_takes_over_a_discrete_childs_discrete_parents(seed, order, size
 
 def test_curves_are_taken_only_where_they_pay_their_fee():
     sample = mixed_sample(0)
-    line, curve = (least_squares(sample, 3, design(sample, 2, curved)) for curved in (False, True))
-    spare = curve - line - 3 * 2.0
-    for most, doubtful, expected in (
-        (spare - 1, 1e9, (curve, spare - 1)),
-        (spare + 1, 1e9, (line, 0)),
-        (1e9, spare + 1, (line, 0)),
-        (1e9, 0.75 * spare, (curve, 0.5 * spare)),
-        (1e9, 0.4 * spare, (curve, 0)),
+    line, curve = (least_squares(sample, 2, design(sample, 4, curved)) for curved in (False, True))
+    spare = curve - line
+    for most, share, expected in (
+        (0.9 * spare, 1e9, (curve, 0.9 * spare)),
+        (1.1 * spare, 1e9, (line, 0)),
+        (1e9, 0.5 * spare / line, (curve, 0.5 * spare)),
     ):
-        found = fitted(sample, 3, [2], Pricing(2.0, most / ROWS, doubtful / line, False))
-        assert (found[FIT], found[FEES]) == pytest.approx(expected, abs=0.05)
+        found = fitted(sample, 2, [4], Pricing(0.0, most / ROWS, share, False))
+        assert (found[FIT], found[FEES]) == pytest.approx(expected, abs=0.01)
 
 
 @given(**families)

@@ -20,6 +20,9 @@ PSEUDO_STEPS = 32  # pseudo-counts are multiples of 1/32, so one look-up table o
 # Naming a centre costs half the log of 1 + this many times the rows a state, for each free state. That is about what
 # a variable without parents pays for its distribution, so a false parent is no cheaper way to name it.
 CENTRE_PRECISION = 2.5
+# From this many states, a lone prior may also cover all but the commonest. Otherwise a false parent would be the
+# cheapest way to say "mostly one value, and the rest evenly".
+_FEWEST_APART = 4
 _SMALL_COUNTS = 32  # equal counts below this are merged; larger ones seldom repeat
 
 
@@ -148,11 +151,21 @@ def _dirichlet(
             by_prior[prior] = total
         top, scaled = _add_in_logs(top, scaled, total)
     if rows == 1:
+        most = 0.0
+        for i in range(cells):
+            most = max(most, cell_counts[i] * unit)
+        rest = observations - most
+        # Name the commonest state, and give it a share of its own.
+        apart = math.lgamma(most + 1) + math.lgamma(rest + 1) - math.lgamma(observations + 2) - math.log(states)
         for pseudo in priors.lone:
-            total = -_log_rising(observations, pseudo * states, grid)
+            terms = 0.0
             for i in range(cells):
-                total += cell_repeats[i] * _log_rising(cell_counts[i] * unit, pseudo, grid)
-            top, scaled = _add_in_logs(top, scaled, total + priors.lone_share)
+                terms += cell_repeats[i] * _log_rising(cell_counts[i] * unit, pseudo, grid)
+            terms += priors.lone_share
+            top, scaled = _add_in_logs(top, scaled, terms - _log_rising(observations, pseudo * states, grid))
+            if states >= _FEWEST_APART:
+                terms += apart - _log_rising(most, pseudo, grid) - _log_rising(rest, pseudo * (states - 1), grid)
+                top, scaled = _add_in_logs(top, scaled, terms)
     return top + math.log(scaled / len(priors.steps)) - measure.constant * (rows * rows - 1) / observations
 
 

@@ -40,9 +40,7 @@ class Pricing(NamedTuple):
 
     coefficient: float  # nats each
     curve_fee: float  # nats a row, at most
-    curve_share: (
-        float  # and at most this share of what the family's lines earn. It fades as curves earn up to twice that
-    )
+    curve_share: float  # and at most this share of what the family's lines earn
     tables_first: bool  # leave out what a discrete child's discrete parents earn, since a table counts that
 
 
@@ -110,7 +108,8 @@ def _fit_family(
     rank = _eliminate(family, size, free, child_place, floor)[1]
     left = _unexplained(scratch, used, child_place, child_size, floor)[0]
 
-    doubtful, fees, curve_rank = pricing.curve_share * half_rows * (at_first - left), 0.0, 0
+    full_fee = min(pricing.curve_fee * moments.rows, pricing.curve_share * half_rows * (at_first - left))
+    fees, curve_rank = 0.0, 0
     while True:
         best, best_gain, best_left, best_rank, best_fee = -1, 0.0, left, curve_rank, 0.0
         for i, parent in enumerate(parents):
@@ -119,7 +118,7 @@ def _fit_family(
             tried = _pick(picks, used, scratch.curve_places[i], moments.curves[parent])
             then_left, then_rank = _unexplained(scratch, tried, child_place, child_size, floor)
             gain = half_rows * (left - then_left) - pricing.coefficient * (then_rank - curve_rank) * child_size
-            fee = max(min(pricing.curve_fee * moments.rows, doubtful, 2 * doubtful - gain), 0.0)
+            fee = max(full_fee - half_rows * _u_shape(moments, child, parent), 0.0)
             if gain - fee > best_gain and then_rank > curve_rank:
                 best, best_gain, best_left, best_rank, best_fee = i, gain - fee, then_left, then_rank, fee
         if best < 0:
@@ -127,6 +126,18 @@ def _fit_family(
         used = _pick(picks, used, scratch.curve_places[best], moments.curves[parents[best]])
         scratch.curve_places[best], left, curve_rank, fees = -1, best_left, best_rank, fees + best_fee
     out[FIT], out[COEFFICIENTS], out[FEES] = half_rows * (at_first - left), (rank + curve_rank) * child_size, fees
+
+
+@helper
+def _u_shape(moments: Moments, child: int, parent: int) -> float:
+    """How much more of the child the parent's first curve, which is even, explains alone than its line does.
+
+    No straight line looks like that from its wrong end, so this much of a curve pays no fee.
+    """
+    line, excess = moments.first[parent], 0.0
+    for feature in range(moments.first[child], moments.first[child] + moments.lines[child]):
+        excess += moments.correlations[line + 1, feature] ** 2 - moments.correlations[line, feature] ** 2
+    return max(excess, 0.0)
 
 
 @helper
