@@ -113,6 +113,6 @@ def load(name: str, folder: Path | None, seed: int = 1) -> Case:
 def parser(description: str | None) -> argparse.ArgumentParser:
     """The options that every benchmark takes."""
     options = argparse.ArgumentParser(description=description)
-    options.add_argument("--networks", type=Path, help="a folder of NAME.bif.gz files; by default pgmpy downloads them")
+    options.add_argument("--networks", type=Path, help="a folder of NAME.bif.gz and NAME.json files")
     options.add_argument("--seed", type=int, default=1)
     return options
