@@ -19,12 +19,12 @@ CLOSEST = ["tetrad:boss_bdeu", "tetrad:fges_bdeu"]
 def show_cases(errors: dict[str, dict[str, int]], arcs: dict[str, int]) -> None:
     rows = {}
     for name, found in errors.items():
-        best = min(found.keys() & peers.NAMES, key=lambda peer: (found[peer], peer))
+        best = min(found.keys() & peers.NAMES, key=lambda peer: (found[peer], peer), default=None)
         rows[name] = {
             "True arcs": arcs[name],
             OURS: found[OURS],
             **{peers.NAMES[peer]: found.get(peer, "") for peer in CLOSEST},
-            "Best peer": f"{found[best]}, {peers.NAMES[best]}",
+            "Best peer": f"{found[best]} ({peers.NAMES[best]})" if best else "",
         }
     show("Case", rows)
 
