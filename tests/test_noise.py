@@ -118,3 +118,11 @@ def test_natural_repeats_count_in_full():
     tables.append(pd.DataFrame({"u": np.tile(np.arange(40), 10)}).assign(v=lambda table: table.u % 2))
     assert [effective_rows(data) for data in tables] == list(map(len, tables))
     assert skeleton(hybrid(tables[0])) == CHAIN and len(hybrid(tables[1]).edges) == 2
+
+
+@learners
+def test_a_heavy_respondent_with_two_rare_states_is_one_coincidence(learner):
+    data, weights = noise(3000, 4, 2), np.random.default_rng(0).uniform(0.5, 1.5, 3000)
+    data["u"], data["v"], weights[0] = data.index % 53 == 0, data.index % 59 == 0, 12
+    data[1] = data[0] ^ (data.index % 5 == 0)
+    assert skeleton(learner(data, sample_weight=weights)) == {frozenset((0, 1))}

@@ -20,9 +20,11 @@ from ..interop.limits import knowledge_of
 from ..measurements.codes import MAX_CODES
 from ..runtime.arguments import RandomState, choice, generator, listing, progress_bar
 from ..runtime.progress import Progress
+from ..runtime.workers import Workers
 from ..statistics.counting import requests
 from ..statistics.information import canonical_order, dependence
 from ..statistics.regression import any_pair_matrix, tested_dependence
+from ..statistics.sample import Sample
 from ..statistics.table import Table
 from ..tree.constrained import constrained_forest
 from ..tree.repeats import row_worth
@@ -121,11 +123,8 @@ class ChowLiuTree(EncodedEstimator):
                 weights = usable = conditional_weights(table, target, weight, workers, progress)
             elif kind == "forest":
                 progress.stage("description lengths", 0.9)
-                information = (
-                    weights if weight == "mutual_info" else any_pair_matrix(sample, workers, Progress()).values
-                )
-                evidence = sample.discounted(row_worth(sample, information, dataset.weight_kind))
-                usable = np.where(shortening_pairs(evidence, workers, progress), weights, -np.inf)
+                information = weights if weight == "mutual_info" else None
+                usable = np.where(self._shortening_pairs(sample, information, workers, progress), weights, -np.inf)
             progress.stage("spanning tree", 1)
             members = canonical_order(table, pairs, dataset.label_ranks)
             members = members[~np.isin(members, [target, *dataset.ignored])]
@@ -167,6 +166,17 @@ class ChowLiuTree(EncodedEstimator):
         np.fill_diagonal(matrix, entropies)
         labels = pd.Index(self._dataset.labels, tupleize_cols=False)
         return pd.DataFrame(matrix, index=labels, columns=labels, copy=False)
+
+    def _shortening_pairs(
+        self, sample: Sample, information: np.ndarray | None, workers: Workers, progress: Progress
+    ) -> np.ndarray:
+        """The pairs that may be a forest's edges, on the evidence of neither copied nor heavy rows."""
+        information = any_pair_matrix(sample, workers, Progress()).values if information is None else information
+        evidence = sample.discounted(row_worth(sample, information, self._dataset.weight_kind))
+        pairs = shortening_pairs(evidence, workers, progress)
+        if self._dataset.weight_kind == "survey" and evidence.has_heavy_rows:
+            pairs &= shortening_pairs(evidence.trimmed(workers), workers, Progress())
+        return pairs
 
     def _root(self) -> int | None:
         if self.root_node is None:

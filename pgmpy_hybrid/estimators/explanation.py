@@ -24,7 +24,7 @@ from ..runtime.workers import Workers
 from ..statistics.counting import requests
 from ..statistics.information import Dependence
 from ..statistics.regression import tested_dependence
-from .problem import Problem
+from .problem import KNOWN_VALUES, Problem
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,6 @@ class _Saving(NamedTuple):
     rows: float  # that hold the whole family
 
 
-KNOWN_VALUES = "known values"
 _OTHER_ACTORS = {
     "knowledge": "The expert knowledge",
     "experiments": "The experiments",

@@ -25,7 +25,7 @@ from ..runtime.workers import Workers
 from ..scores.independence import SIGNIFICANCE_LEVEL
 from ..scores.tables import MAX_TABLE_CELLS
 from .base import EncodedEstimator
-from .explanation import KNOWN_VALUES, Explanation, Record, Summary
+from .explanation import Explanation, Record, Summary
 from .problem import Problem, read_start
 
 MAX_EFFORT = 100
@@ -158,13 +158,7 @@ class HybridSearch(EncodedEstimator):
                 workers=workers,
                 progress=progress,
             )
-            if problem.has_gaps:  # the known values have the last word
-                supported = problem.supported(run.parents, constraints.required, method, score, workers)
-                run.history.append((KNOWN_VALUES, supported))
-                if start and problem.total_bits(method, start, workers) < problem.total_bits(
-                    method, supported, workers
-                ):
-                    run.history.append(("start_dag", start))
+            run.history += problem.last_words(run.parents, start, constraints.required, method, score, workers)
             strengths = problem.strengths(run.parents, workers)
         self._record = Record(problem, run, constraints, method, tested=threshold is None)
         fixed = problem.fixed(run.parents, constraints)

@@ -32,6 +32,8 @@ from ..statistics.regression import any_dependence, any_pair_matrix
 from ..statistics.sample import Sample
 from ..tree.repeats import row_worth
 
+KNOWN_VALUES = "known values"  # the last check of a run, as a stage
+
 
 class Completed(NamedTuple):
     """The rows without gaps."""
@@ -100,14 +102,22 @@ class Problem:
         scores = [self._score(method, group, sample, workers, max_cells) for group, sample in enumerate(samples)]
         return scores[ALL_ROWS] if self.design.is_plain else OwnRowsScore(self.design, scores)
 
-    def supported(self, parents: Parents, required: Parents, method: Any, filled: Score, workers: Workers) -> Parents:
-        """The graph less the arcs that only filled values support."""
+    def last_words(
+        self, parents: Parents, start: Parents | None, required: Parents, method: Any, searched: Score, workers: Workers
+    ) -> list[tuple[str, Parents]]:
+        """Further steps for a run's history, where filled values or heavy rows may have misled its score."""
+        trim = method == DEFAULT_SCORE and self._dataset.weight_kind == "survey" and self.known.has_heavy_rows
+        if not (self.has_gaps or trim):
+            return []
         for group, children, own in self._by_group(parents):
-            known = self._score(method, group, self._given[group], workers)
+            sample = self._given[group].trimmed(workers) if trim else self._given[group]
+            known = self._score(method, group, sample, workers)
             if isinstance(known, CountedScore | MixedScore):
-                kept = supported_arcs(own, required, self._given[group].table, known, filled, workers)
+                kept = supported_arcs(own, required, sample.table, known, searched, workers)
                 parents = [kept[v] if v in children else members for v, members in enumerate(parents)]
-        return parents
+        if start and self.total_bits(method, start, workers) < self.total_bits(method, parents, workers):
+            return [(KNOWN_VALUES, parents), ("start_dag", start)]
+        return [(KNOWN_VALUES, parents)]
 
     def bits(self, method: Any, children: list[int], parents: Parents, workers: Workers) -> np.ndarray:
         """The description length of each of these families."""

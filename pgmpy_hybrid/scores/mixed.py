@@ -89,8 +89,11 @@ class MixedScore(TableScore):
         price = math.log(max(moments.rows, _PRICED_ROWS)) / 2
         found = fit_families(moments, batch, Pricing(price, CURVE_FEE, CURVE_SHARE, True), self._workers)
         # A coefficient fits more noise as the rows run out (Hurvich and Tsai 1989), so its price rises.
-        child_lines = np.maximum(moments.lines[batch.children].repeat(np.diff(batch.starts)), 1)
-        spare_rows = np.maximum(moments.rows - found[COEFFICIENTS] / child_lines - child_lines - 1, 0.01)
+        runs = np.diff(batch.starts)
+        child_lines = np.maximum(moments.lines[batch.children].repeat(runs), 1)
+        parent_lines = moments.lines[batch.parents].sum(axis=1).repeat(runs) + moments.lines[batch.extras]
+        predictors = np.maximum(parent_lines, found[COEFFICIENTS] / child_lines)
+        spare_rows = np.maximum(moments.rows - predictors - child_lines - 1, 0.01)
         return np.asarray(found[FIT] - found[FEES] - price * found[COEFFICIENTS] * max(moments.rows, 1) / spare_rows)
 
 

@@ -15,6 +15,7 @@ from .table import Table
 SCALE = 1024.0  # steps in a standard deviation
 NOISE_FLOOR = 1e-5  # of a feature's variance: well above what rounding to those steps adds
 MAX_INDICATORS = 63  # rarer states share the commonest one's level, since a family costs the cube of its features
+_FEWEST_A_STATE = 5  # observations; a curve can single out fewer, and would seem to explain them exactly
 CURVES = 3
 _KNOT = 862.0  # the normal score of the 0.8 quantile, in steps
 _CHUNK_CELLS = 1 << 20  # features are made for this many cells at a time
@@ -44,8 +45,10 @@ class Amount(NamedTuple):
 
 
 def indicators(codes: np.ndarray, totals: np.ndarray) -> Features:
-    """One for each state that occurs but the commonest, whose `totals` are given. A gap gets the state's share."""
-    states = np.argsort(-totals, kind="stable")[1 : min(np.count_nonzero(totals), MAX_INDICATORS + 1)]
+    """One for each state but the commonest and the very rare, whose `totals` are given. A gap gets the state's share."""
+    states = np.argsort(-totals, kind="stable")[
+        1 : min(np.count_nonzero(totals >= _FEWEST_A_STATE), MAX_INDICATORS + 1)
+    ]
     by_code = np.zeros((len(states), len(totals) + 1), np.float32)
     by_code[np.arange(len(states)), states] = SCALE
     by_code[:, -1] = np.rint(SCALE * totals[states] / max(totals.sum(), 1e-300))

@@ -11,11 +11,14 @@ import numpy as np
 from ..kernels.regression import Moments
 from ..runtime.workers import Workers
 from .moments import CURVES, Amount, correlate, features_of
-from .table import Table, take_rows
+from .table import Table, reweighted, take_rows
 
 # Each feature gets this much noise of its own, so that an exact sum fits equally well whichever term is the child.
 _RIDGE = 1e-6
 _REDUNDANT = 100 * _RIDGE  # or a copy of a parent would seem to help, by averaging that noise
+
+# In observations. Up to two, a coincidence of rare states does not pay for an arc.
+_HEAVY_WEIGHT, _TRIMMED_WEIGHT = 2.0, 1.5
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,21 @@ class Sample:
 
     def take(self, rows: np.ndarray, workers: Workers) -> Sample:
         return Sample(take_rows(self.table, rows, workers), {v: own.take(rows) for v, own in self.amounts.items()})
+
+    @property
+    def has_heavy_rows(self) -> bool:
+        return bool(self.table.weights.max(initial=0) * self.table.unit > _HEAVY_WEIGHT)
+
+    def trimmed(self, workers: Workers) -> Sample:
+        """With survey weights, the sample in which no respondent passes for several.
+
+        One heavy row with two rare states would look like several coincidences. Trimming also biases frequencies, so
+        this sample only ever vetoes an arc.
+        """
+        if not self.has_heavy_rows:
+            return self
+        weights = np.minimum(self.table.weights * self.table.unit, _TRIMMED_WEIGHT)
+        return Sample(reweighted(self.table, weights, workers), self.amounts)
 
     def reordered(self, order: np.ndarray) -> Sample:
         """The sample whose variable i is this one's `order[i]`."""

@@ -24,6 +24,11 @@ def take_rows(table: Table, rows: np.ndarray, workers: Workers) -> Table:
     return build_table(codes, table.states[:-1], table.widths[:-1], weights, workers)
 
 
+def reweighted(table: Table, frequencies: np.ndarray, workers: Workers) -> Table:
+    """The same rows with other weights."""
+    return build_table(table.codes[table.columns], table.states[:-1], table.widths[:-1], frequencies, workers)
+
+
 def new_codes(variables: int, rows: int) -> np.ndarray:
     """Room for the codes that `build_table` takes, with those of `nothing` filled in."""
     codes = np.empty((variables + 1, rows), np.uint16)
