@@ -31,6 +31,7 @@ class Moments(NamedTuple):
     lines: np.ndarray  # int64 [variable]: how many it has
     curves: np.ndarray  # int64 [variable]: how many it has
     discrete: np.ndarray  # bool [variable]
+    entropies: np.ndarray  # float64 [variable]: the most nats a row that parents could explain of it
     rows: float
     noise_floor: float  # a parent's feature with less variance of its own adds nothing to the others
 
@@ -125,7 +126,9 @@ def _fit_family(
             break
         used = _pick(picks, used, scratch.curve_places[best], moments.curves[parents[best]])
         scratch.curve_places[best], left, curve_rank, fees = -1, best_left, best_rank, fees + best_fee
-    out[FIT], out[COEFFICIENTS], out[FEES] = half_rows * (at_first - left), (rank + curve_rank) * child_size, fees
+    # A rare state's indicator can be fitted far better than the state can be known.
+    out[FIT] = min(half_rows * (at_first - left), moments.rows * moments.entropies[child])
+    out[COEFFICIENTS], out[FEES] = (rank + curve_rank) * child_size, fees
 
 
 @helper

@@ -29,7 +29,9 @@ class GaussianScore(TableScore):
         scales = 1 / np.sqrt(variances)
         lines, none = np.append(np.ones(size, np.int64), 0), np.zeros(size + 1, np.int64)
         correlations = covariances * scales * scales[:, None]
-        self._moments = Moments(correlations, np.arange(size + 1), lines, none, none > 0, rows, _NOISE_FLOOR)
+        self._moments = Moments(
+            correlations, np.arange(size + 1), lines, none, none > 0, none + np.inf, rows, _NOISE_FLOOR
+        )
         self._price = {"bic-g": math.log(rows) / 2, "aic-g": 1.0, "ll-g": 0.0}[name]
         self._alone = -rows / 2 * (np.log(2 * math.pi * variances) + 1) - self._price * _OWN_PARAMETERS
 

@@ -45,10 +45,9 @@ class Amount(NamedTuple):
 
 
 def indicators(codes: np.ndarray, totals: np.ndarray) -> Features:
-    """One for each state but the commonest and the very rare, whose `totals` are given. A gap gets the state's share."""
-    states = np.argsort(-totals, kind="stable")[
-        1 : min(np.count_nonzero(totals >= _FEWEST_A_STATE), MAX_INDICATORS + 1)
-    ]
+    """One for each state but the commonest and the very rare, by their `totals`. A gap gets the state's share."""
+    count = min(np.count_nonzero(totals >= _FEWEST_A_STATE), MAX_INDICATORS + 1)
+    states = np.argsort(-totals, kind="stable")[1:count]
     by_code = np.zeros((len(states), len(totals) + 1), np.float32)
     by_code[np.arange(len(states)), states] = SCALE
     by_code[:, -1] = np.rint(SCALE * totals[states] / max(totals.sum(), 1e-300))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.special import entr
 
 from ..kernels.regression import Moments
 from ..runtime.workers import Workers
@@ -18,7 +19,7 @@ _RIDGE = 1e-6
 _REDUNDANT = 100 * _RIDGE  # or a copy of a parent would seem to help, by averaging that noise
 
 # In observations. Up to two, a coincidence of rare states does not pay for an arc.
-_HEAVY_WEIGHT, _TRIMMED_WEIGHT = 2.0, 1.5
+_HEAVY_WEIGHT = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Sample:
         """Of all rows. Only where there are no gaps do they describe the data."""
         return self.moments_of(range(self.table.variables))
 
+    @cached_property
+    def _entropies(self) -> np.ndarray:
+        """`[variable]`, and `nothing`. There is no end to what can be explained of an amount."""
+        totals = (self.table.state_totals(v) for v in range(self.table.variables + 1))
+        return np.where(self.discrete, [entr(own / max(own.sum(), 1e-300)).sum() for own in totals], np.inf)
+
     def moments_of(self, variables: Sequence[int], rows: np.ndarray | None = None) -> Moments:
         """Of the given rows, with the given variables numbered from 0."""
         table, discrete = self.table, self.discrete[[*variables, -1]]
@@ -45,11 +52,12 @@ class Sample:
         found.matrix[np.diag_indices_from(found.matrix)] += _RIDGE
         curves = np.where(discrete, 0, CURVES)
         lines = np.append(np.diff(found.first), 0) - curves
+        entropies = self._entropies[[*variables, -1]]
         if rows is None:
             size = table.sample_size
         else:
             size = (table.weights[rows].sum() if table.weights.size else len(rows)) * table.unit
-        return Moments(found.matrix, found.first, lines, curves, discrete, float(size), _REDUNDANT)
+        return Moments(found.matrix, found.first, lines, curves, discrete, entropies, float(size), _REDUNDANT)
 
     def rows_with(self, variables: Sequence[int]) -> np.ndarray:
         """The rows that hold all these variables."""
@@ -66,22 +74,22 @@ class Sample:
         return bool(self.table.weights.max(initial=0) * self.table.unit > _HEAVY_WEIGHT)
 
     def trimmed(self, workers: Workers) -> Sample:
-        """With survey weights, the sample in which no respondent passes for several.
+        """With survey weights, the sample in which each heavy respondent counts once.
 
         One heavy row with two rare states would look like several coincidences. Trimming also biases frequencies, so
         this sample only ever vetoes an arc.
         """
         if not self.has_heavy_rows:
             return self
-        weights = np.minimum(self.table.weights * self.table.unit, _TRIMMED_WEIGHT)
-        return Sample(reweighted(self.table, weights, workers), self.amounts)
+        weights = self.table.weights * self.table.unit
+        return Sample(reweighted(self.table, np.where(weights > _HEAVY_WEIGHT, 1, weights), workers), self.amounts)
 
     def reordered(self, order: np.ndarray) -> Sample:
         """The sample whose variable i is this one's `order[i]`."""
         amounts = {new: self.amounts[old] for new, old in enumerate(order.tolist()) if old in self.amounts}
         result = Sample(self.table.reordered(order), amounts)
         if "moments" in vars(self):  # they take a pass over the rows
-            places, per_variable = np.append(order, -1), ("first", "lines", "curves", "discrete")
+            places, per_variable = np.append(order, -1), ("first", "lines", "curves", "discrete", "entropies")
             changes = {name: getattr(self.moments, name)[places] for name in per_variable}
             vars(result)["moments"] = self.moments._replace(**changes)
         return result
