@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from ..runtime.workers import Workers
 from .columns import ColumnError, StateIndex, encoding_seconds, refusal
 from .frames import as_frame, column_arrays
+from .ranges import Ranges
 
 
 class Encoded(NamedTuple):
@@ -19,13 +20,28 @@ class Encoded(NamedTuple):
 
 
 class Schema:
-    """Variable i is `labels[i]`, and its code c stands for `states[i][c]`. `ids` gives each label's i."""
+    """Variable i is `labels[i]`, and its code c stands for `states[i][c]`. `ids` gives each label's i.
 
-    def __init__(self, labels: Iterable[Hashable], states: Iterable[Iterable[Hashable]]) -> None:
+    `ranges` holds the measurements, by label. Their states are their ranges' names, whatever `states` says.
+    """
+
+    def __init__(
+        self,
+        labels: Iterable[Hashable],
+        states: Iterable[Iterable[Hashable]],
+        ranges: Mapping[Hashable, Ranges] | None = None,
+    ) -> None:
         self.labels = list(labels)
-        self.states = [list(own) for own in states]
+        self.ranges = dict(ranges or {})
+        self.states: list[list[Hashable]] = [
+            list(self.ranges[label].names if label in self.ranges else own)
+            for label, own in zip(self.labels, states, strict=True)
+        ]
         self.ids = {label: v for v, label in enumerate(self.labels)}
-        self._indexes = {label: StateIndex(own) for label, own in zip(self.labels, self.states, strict=True)}
+        self._indexes = {
+            label: self.ranges.get(label) or StateIndex(own)
+            for label, own in zip(self.labels, self.states, strict=True)
+        }
 
     def code_of(self, label: Hashable, value: Any) -> int | None:
         """The code of one value, read as a cell would be. None for a gap, or for a value that is no state."""

@@ -54,7 +54,7 @@ def read_states(net: Snapshot, given: Any, argument: str) -> dict[int, int]:
     for label, state in given.items():
         v = net.id_of(label, argument)
         is_gap = pd.isna(state) is True and net.schema.code_of(label, state) is None
-        if not (is_gap or net.is_ignored(v)) or argument != "evidence":
+        if not net.is_ignored(v) and not (is_gap and argument == "evidence"):
             codes[v] = net.code_of(v, state, argument)
     return codes
 
@@ -76,6 +76,23 @@ def read_rows(net: Snapshot, data: Any, workers: Workers, fate: str) -> tuple[pd
         named = "; ".join(f"{label!r} has {listing(values)}" for label, values in encoded.unseen.items())
         warn(f"Some values are not among the network's states, and {fate}: {named}.")
     return frame, encoded
+
+
+def transformed(net: Snapshot, frame: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
+    """The frame with each variable's column as a categorical of its states."""
+    columns = {}
+    for place, (label, column) in enumerate(frame.items()):
+        columns[place] = column.array
+        if (v := net.schema.ids.get(label)) is not None:
+            states = label_index(net.schema.states[v])
+            signed = np.where(codes[v] < len(states), codes[v].astype(np.int32), -1)
+            columns[place] = pd.Categorical.from_codes(signed, states, ordered=label in net.schema.ranges)
+    return pd.DataFrame(columns, frame.index).set_axis(frame.columns, axis=1)
+
+
+def named_states(net: Snapshot, given: Any, argument: str) -> dict[Hashable, Hashable]:
+    """`read_states`, for pgmpy."""
+    return {net.schema.labels[v]: net.schema.states[v][code] for v, code in read_states(net, given, argument).items()}
 
 
 def absent_variables(net: Snapshot, frame: pd.DataFrame) -> list[int]:

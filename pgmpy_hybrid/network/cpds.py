@@ -11,6 +11,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from ..data.columns import MAX_STATES
 from ..data.kinds import PLACEHOLDER
+from ..data.ranges import Ranges
 from ..data.schema import Schema
 from ..runtime.arguments import listing
 from .tables import Structure, joined
@@ -40,8 +41,18 @@ class Snapshot(NamedTuple):
         label = self.schema.labels[v]
         if (code := self.schema.code_of(label, state)) is None:
             states = listing(self.schema.states[v])
+            if label in self.schema.ranges:
+                kind = self.schema.ranges[label].scale.kind
+                raise ValueError(f"{argument} gives {label!r} the value {state!r}, but it takes a {kind} or {states}.")
             raise ValueError(f"{argument} gives {label!r} the state {state!r}, but its states are {states}.")
         return code
+
+
+def current_ranges(model: DiscreteBayesianNetwork) -> dict[Hashable, Ranges]:
+    """Of the measurements whose states are still their ranges, since a table can be replaced by any other."""
+    ranges = getattr(model, "_ranges", {})
+    states = {cpd.variable: tuple(cpd.state_names[cpd.variable]) for cpd in model.cpds if cpd.variable in ranges}
+    return {label: own for label, own in ranges.items() if label in model and states.get(label, own.names) == own.names}
 
 
 def take_snapshot(model: DiscreteBayesianNetwork) -> Snapshot:
@@ -51,7 +62,7 @@ def take_snapshot(model: DiscreteBayesianNetwork) -> Snapshot:
         raise ValueError("The network has no variables.")
     if bare := [label for label in labels if label not in cpds]:
         raise ValueError(f"The network has no table for {listing(bare)}. Use fit_parameters or add_cpds.")
-    schema = Schema(labels, [cpds[label].state_names[label] for label in labels])
+    schema = Schema(labels, [cpds[label].state_names[label] for label in labels], current_ranges(model))
     ids, parents, tables = schema.ids, [], []
     for label, states in zip(labels, schema.states, strict=True):
         cpd = cpds[label]

@@ -6,6 +6,7 @@ import json
 import shutil
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
 
+from ..data.ranges import Ranges
+from ..data.scales import Scale
 from ..interop.graphs import fill_graph
 from .certainty import Certainty
 from .cpds import new_cpd, table_of, take_snapshot
@@ -25,6 +28,7 @@ class Contents(NamedTuple):
     model: DiscreteBayesianNetwork
     certainties: Mapping[Hashable, Certainty]
     sample_size: float | None
+    ranges: Mapping[Hashable, Ranges]
 
 
 @contextmanager
@@ -58,6 +62,8 @@ def write_json(path: Path, contents: Contents) -> None:
                 "arc_attributes": [to_json(model.edges[parent, label]) for parent in parents],
             }
         )
+        if label in contents.ranges:
+            variables[-1] |= {"kind": "measurement", "ranges": _ranges_entry(contents.ranges[label])}
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -98,8 +104,10 @@ def _contents(document: dict[str, Any]) -> Contents:
     variables, model, certainties = document["variables"], DiscreteBayesianNetwork(), {}
     labels = {v: from_json(variable["label"]) for v, variable in enumerate(variables)}
     states = {labels[v]: from_json(variable["states"]) for v, variable in enumerate(variables)}
-    if len(states) < len(variables) or any(variable["kind"] != "discrete" for variable in variables):
-        raise ValueError("its variables must be discrete, and have different labels")
+    if len(states) < len(variables) or any(
+        variable["kind"] not in ("discrete", "measurement") for variable in variables
+    ):
+        raise ValueError("its variables must be discrete or measurements, and have different labels")
     model.graph.update(from_json(document["attributes"]))
     model.add_nodes_from((labels[v], from_json(variable["attributes"])) for v, variable in enumerate(variables))
     for label, variable in zip(states, variables, strict=True):
@@ -112,8 +120,26 @@ def _contents(document: dict[str, Any]) -> Contents:
             concentration = _positive(variable["concentration"]).reshape(table.shape[:-1])
             certainties[label] = Certainty.of(model.cpds[-1], concentration)
     take_snapshot(model)
+    ranges = {
+        label: _read_ranges(variable["ranges"], states[label])
+        for label, variable in zip(states, variables, strict=True)
+        if variable["kind"] == "measurement"
+    }
     size = document["sample_size"]
-    return Contents(model, certainties, None if size is None else float(_positive(size)))
+    return Contents(model, certainties, None if size is None else float(_positive(size)), ranges)
+
+
+def _ranges_entry(ranges: Ranges) -> dict[str, Any]:
+    return {field: value for field, value in asdict(ranges).items() if field != "names"}  # those are the states
+
+
+def _read_ranges(entry: dict[str, Any], names: list[str]) -> Ranges:
+    scale = Scale(**entry["scale"])
+    if scale.kind not in ("number", "date", "duration") or scale.decimal not in (".", ","):
+        raise ValueError("a measurement has an unknown scale")
+    cuts, means, shares = (tuple(map(float, entry[field])) for field in ("cuts", "means", "shares"))
+    scale.values(cuts)  # fails on a strange origin or time zone
+    return Ranges(scale, cuts, tuple(names), means, shares, bool(entry["are_labels"]))
 
 
 def _positive(numbers: Any) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from copy import deepcopy
 from typing import Any
 
 import networkx as nx
@@ -12,14 +11,13 @@ import numpy as np
 
 from ..data.columns import in_order
 from ..data.dataset import Dataset
-from ..interop.graphs import fill_graph
+from ..data.schema import Schema
 from ..interop.knowledge import check_directed, read_dag
 from ..runtime.arguments import listing, progress_bar, thread_count
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.table import Table, build_table, new_codes
-from .certainty import Certainty
-from .cpds import new_cpd
+from .assemble import new_network
 from .em import fit_tables
 from .model import Network
 from .tables import Structure
@@ -60,15 +58,8 @@ def fit_network(dag: nx.DiGraph, dataset: Dataset, workers: Workers, progress: P
     parents = [tuple(dataset.ids[label] for label in own) for own in named_parents]
     structure = Structure(parents, [len(own) for own in dataset.categories])
     fitted = fit_tables(_by_category(dataset, workers), structure, workers, progress)
-
-    model: Network = fill_graph(Network(), deepcopy(list(dag.nodes(data=True))), dag.edges(data=True))
-    model.graph.update(dag.graph)
-    model.sample_size = dataset.table.sample_size
-    for label, own, table, concentration in zip(labels, named_parents, *fitted, strict=True):
-        # add_cpds would compare each table with all the others, to find repeats that cannot be here.
-        model.cpds.append(new_cpd(label, own, table, states))
-        model._certainties[label] = Certainty.of(model.cpds[-1], concentration)
-    return model
+    schema = Schema(labels, dataset.categories)
+    return new_network(dag, schema, fitted.tables, parents, fitted.concentrations, dataset.table.sample_size)
 
 
 def _check_sizes(parents: dict[Hashable, list[Hashable]], states: dict[Hashable, list[Hashable]]) -> None:

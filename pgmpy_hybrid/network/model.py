@@ -14,12 +14,13 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from ..data.columns import in_order
+from ..data.ranges import Ranges
 from ..interop.graphs import fill_graph
 from ..runtime.arguments import choice, generator, number, progress_bar, thread_count, warn, whole_number
 from ..runtime.workers import Workers
 from . import answers
 from .certainty import Certainty
-from .cpds import Snapshot, new_cpd, table_of, take_snapshot
+from .cpds import Snapshot, current_ranges, new_cpd, table_of, take_snapshot
 from .effects import effects_table
 from .engine import DRAWS, MAX_CELLS, Engine
 from .exchange import FILETYPES, read_foreign, write_foreign
@@ -48,6 +49,7 @@ class Network(DiscreteBayesianNetwork):
         self.max_cells = MAX_CELLS
         self.sample_size: float | None = None
         self._certainties: dict[Hashable, Certainty] = {}
+        self._ranges: dict[Hashable, Ranges] = {}
 
     @classmethod
     def from_pgmpy(cls, model: DiscreteBayesianNetwork) -> Network:
@@ -63,11 +65,23 @@ class Network(DiscreteBayesianNetwork):
         network.cpds = [cpd.copy() for cpd in model.cpds]
         if isinstance(model, Network):
             network.max_cells, network.sample_size = model.max_cells, model.sample_size
-            network._certainties = dict(model._certainties)
+            network._certainties, network._ranges = dict(model._certainties), dict(model._ranges)
         return network
 
     def copy(self) -> Network:
         return self.from_pgmpy(self)
+
+    @property
+    def cut_points(self) -> dict[Hashable, list[Any]]:
+        """For each measurement, the values at which its second and later ranges start."""
+        return {label: own.scale.values(own.cuts).tolist() for label, own in current_ranges(self).items()}
+
+    def transform(self, data: Any, *, n_jobs: int | None = -1) -> pd.DataFrame:
+        """`data` in the network's own states, as categoricals, for pgmpy's tools. Measurements become their ranges."""
+        net = take_snapshot(self)
+        with Workers(thread_count(n_jobs)) as workers:
+            frame, encoded = answers.read_rows(net, data, workers, "become gaps")
+        return answers.transformed(net, frame, encoded.codes)
 
     def fit_update(self, data: pd.DataFrame, n_prev_samples: int | None = None, n_jobs: int = 1) -> None:
         """pgmpy's update, which would scramble any table whose parents are not sorted."""
@@ -166,7 +180,7 @@ class Network(DiscreteBayesianNetwork):
         """Write a `.json` file, which keeps everything, or one of pgmpy's formats. The extension decides, if known."""
         path, filetype = _file(filename, filetype)
         if filetype == "json":
-            write_json(path, Contents(self, self._current_certainties(), self.sample_size))
+            write_json(path, Contents(self, self._current_certainties(), self.sample_size, current_ranges(self)))
         else:
             write_foreign(path, filetype, self)
 
@@ -179,6 +193,7 @@ class Network(DiscreteBayesianNetwork):
         contents = read_json(path)
         network = cls.from_pgmpy(contents.model)
         network.sample_size, network._certainties = contents.sample_size, dict(contents.certainties)
+        network._ranges = dict(contents.ranges)
         return network
 
     @contextmanager
