@@ -1,4 +1,4 @@
-"""Fast, accurate Bayesian network structure learning from discrete data, for pgmpy."""
+"""Fast, accurate Bayesian network learning from raw tables, for pgmpy."""
 
 from . import causal_discovery
 from .estimators import ChowLiuTree, HybridSearch
