@@ -3,10 +3,12 @@
 import itertools
 import math
 
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.patches import FancyArrowPatch
 from pgmpy.base import DAG
 from pgmpy.estimators import ExpertKnowledge
 from pgmpy.structure_score import BIC, get_scoring_method
@@ -15,7 +17,7 @@ from sklearn.base import clone
 from sklearn.metrics import mutual_info_score
 from sklearn.model_selection import KFold, cross_validate
 
-from pgmpy_hybrid import HybridSearch, bootstrap, causal_discovery
+from pgmpy_hybrid import HybridSearch, bootstrap, causal_discovery, fit_parameters, plot
 from pgmpy_hybrid.experiments import design
 
 CHAIN = [("a", "b"), ("b", "c")]
@@ -108,6 +110,16 @@ def test_one_experiment_directs_a_chain(linear, edges, share, holes):
     without = DAG([arc for arc in edges if arc != why.arc])
     assert why.bits_saved == pytest.approx(search.description_length(without) - search.description_length(dag))
     assert search.summary().description_length == pytest.approx(search.description_length(dag))
+
+
+def test_plots_and_effects_take_settled_arcs_for_compelled():
+    data, masks = experiment(CHAIN, {"b": 0.4})
+    for own, is_settled in ((masks, True), (None, False)):
+        dag = learned(data, own)
+        styles = {arrow.get_linestyle() for arrow in plot(dag).patches if isinstance(arrow, FancyArrowPatch)}
+        model = fit_parameters(dag, data)
+        assert ("--" not in styles) == (not model.effects("c").unsettled.any()) == is_settled
+    plt.close("all")
 
 
 def test_strengths_and_tests_rest_on_own_rows():
