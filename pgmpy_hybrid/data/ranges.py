@@ -48,6 +48,13 @@ class Ranges:
         out[:] = np.append(codes, unknown)[places]
         return in_order(cells[place] for place in np.flatnonzero(codes == unknown) if not means_missing(cells[place]))
 
+    def new_labels(self, values: Any) -> list[Any]:
+        """The values that fall in the range of some other label."""
+        if not self.are_labels or tuple(self.means[1:]) != self.cuts:
+            return []
+        numbers = np.setdiff1d(self.scale.numbers(values), self.means)
+        return list(self.scale.values(numbers[~np.isnan(numbers)]).tolist())
+
     def _of_cells(self, cells: list[Any]) -> np.ndarray:
         named = {name: code for code, name in enumerate(self.names)}
         codes = self.codes(self.scale.of_cells([None if cell in named else cell for cell in cells]))

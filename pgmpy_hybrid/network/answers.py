@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.frames import as_frame
+from ..data.frames import as_frame, column_arrays
 from ..data.schema import Encoded
 from ..data.weights import WEIGHT_COLUMN
 from ..runtime.arguments import listing, warn
@@ -29,10 +29,7 @@ def marginals(net: Snapshot, engine: Engine, targets: list[int], evidence: Any, 
     observed, intervened = read_states(net, evidence, "evidence"), read_states(net, do, "do")
     if both := [net.schema.labels[v] for v in observed if v in intervened]:
         raise ValueError(f"{listing(both)} cannot be in both evidence and do.")
-    codes = net.structure.states.astype(np.uint16)[:, None]
-    for v, code in (observed | intervened).items():
-        codes[v] = code
-    solution = engine.solve(codes, targets, intervened=list(intervened))
+    solution = engine.solve(one_row(net, observed | intervened), targets, intervened=list(intervened))
     if solution.log_likelihoods[0] == -np.inf:
         verdict = "was too rare for the sampler to meet, or is impossible" if engine.sampled_rows else "is impossible"
         raise ValueError(f"The evidence {dict(evidence)} {verdict}: the network gives it probability zero.")
@@ -42,6 +39,13 @@ def marginals(net: Snapshot, engine: Engine, targets: list[int], evidence: Any, 
         answers[label] = pd.Series(solution.marginals[0, start:end], index, name="probability")
     warn_if_sampled(engine)
     return answers
+
+
+def one_row(net: Snapshot, known: dict[int, int]) -> np.ndarray:
+    codes = net.structure.states.astype(np.uint16)[:, None]
+    for v, code in known.items():
+        codes[v] = code
+    return codes
 
 
 def read_states(net: Snapshot, given: Any, argument: str) -> dict[int, int]:
@@ -56,6 +60,7 @@ def read_states(net: Snapshot, given: Any, argument: str) -> dict[int, int]:
         is_gap = pd.isna(state) is True and net.schema.code_of(label, state) is None
         if not net.is_ignored(v) and not (is_gap and argument == "evidence"):
             codes[v] = net.code_of(v, state, argument)
+            _warn_of_new_labels(net, {label: [state]})
     return codes
 
 
@@ -75,7 +80,15 @@ def read_rows(net: Snapshot, data: Any, workers: Workers, fate: str) -> tuple[pd
     if encoded.unseen:
         named = "; ".join(f"{label!r} has {listing(values)}" for label, values in encoded.unseen.items())
         warn(f"Some values are not among the network's states, and {fate}: {named}.")
+    _warn_of_new_labels(net, column_arrays(frame, [label for label in frame.columns if label in net.schema.ranges]))
     return frame, encoded
+
+
+def _warn_of_new_labels(net: Snapshot, columns: Mapping[Hashable, Any]) -> None:
+    ranges = net.schema.ranges
+    found = {label: ranges[label].new_labels(values) for label, values in columns.items() if label in ranges}
+    if named := "; ".join(f"{label!r} has {listing(values)}" for label, values in found.items() if values):
+        warn(f"Some numbers act as labels, and new ones are read as the next lower one, or the lowest: {named}.")
 
 
 def transformed(net: Snapshot, frame: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:

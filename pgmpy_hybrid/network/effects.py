@@ -38,7 +38,8 @@ def effects_table(
     structure, labels, states = net.structure, net.schema.labels, net.schema.states
     exact.share = 0.2
     estimates, prior = _chances(exact, 1, target, outcomes)
-    drawn, count = [], _FEW_TABLE_DRAWS if exact.sampled_rows or exact.most_cells > _SLOW_CELLS else _TABLE_DRAWS
+    is_slow = exact.sampled_rows or max(exact.most_cells, structure.cells) > _SLOW_CELLS
+    drawn, count = [], _FEW_TABLE_DRAWS if is_slow else _TABLE_DRAWS
     for values in _drawn_tables(structure, net.values, concentrations, count):
         quick.use_tables(values)
         quick.share = 0.8 * len(values) / count

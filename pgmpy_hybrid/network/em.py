@@ -1,8 +1,4 @@
-"""Fit tables to rows with gaps by EM, with the extrapolation of SQUAREM (Varadhan and Roland, 2008).
-
-Expected counts look like more evidence than there is. So a table's priors are weighed on only as many rows as hold its
-variable, and its certainty rests on the rows that hold its whole family.
-"""
+"""Fit tables to rows with gaps by EM, with the extrapolation of SQUAREM (Varadhan and Roland, 2008)."""
 
 from __future__ import annotations
 
@@ -15,11 +11,11 @@ from ..gaps.imputation import Imputer
 from ..runtime.arguments import warn
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.probabilities import Posterior, Smoothing, choose_smoothing
-from ..statistics.counts import family_counts
+from ..scores.probabilities import Posterior
 from ..statistics.table import Table
 from .engine import MAX_CELLS, Engine
-from .tables import Structure, joined, row_keys
+from .families import Families, Smoother
+from .tables import joined, row_keys
 
 # EM visits every row many times, so it samples the gaps of a row that would take more than its part of a pass.
 PASS_CELLS = 1 << 25  # about a second
@@ -33,6 +29,7 @@ _MAX_CYCLES = 300
 MANY_SAMPLED_ROWS, _MANY_SAMPLED_SHARE = 2_000, 0.2
 _PROBED_ROWS = 200
 _SETTLING_ROUNDS, _AVERAGED_SWEEPS = 6, 30  # each round leaves about a tenth of the way to go
+_REGRESSED_ROUNDS, _REGRESSED_GAIN = 30, 2e-5  # in nats for each value in the data
 
 
 class _Point(NamedTuple):
@@ -42,25 +39,21 @@ class _Point(NamedTuple):
     sampled_share: float  # of the rows
 
 
-def fit_tables(table: Table, structure: Structure, workers: Workers, progress: Progress) -> Posterior:
+def fit_tables(families: Families, workers: Workers, progress: Progress) -> Posterior:
     """The converged tables, and how many observations stand behind each of their rows."""
-    known = [family_counts(table, v, own) for v, own in enumerate(structure.parents)]
-    if table.is_complete:
-        counts, smoothing = known, choose_smoothing(known)
-    else:
-        search = _Search(table, structure, workers, progress)
-        counts, smoothing = search.by_imputation() if search.is_too_entangled() else search.by_expectation(known)
-    return Posterior(
-        [how.table(found) for how, found in zip(smoothing, counts, strict=True)],
-        [how.concentration(found) for how, found in zip(smoothing, known, strict=True)],
-    )
+    if families.table.is_complete:
+        return families.posterior(families.known, families.smoothing(families.known))
+    search = _Search(families, workers, progress)
+    if families.regressed:
+        return families.posterior(*search.by_refitting())
+    return families.posterior(*(search.by_imputation() if search.is_too_entangled() else search.by_expectation()))
 
 
 class _Search:
-    def __init__(self, table: Table, structure: Structure, workers: Workers, progress: Progress) -> None:
-        self._table, self._structure, self._workers, self._progress = table, structure, workers, progress
-        self._margins = [table.state_totals(v) for v in range(table.variables)]
-        self._codes, self._weights = _distinct_rows(table)
+    def __init__(self, families: Families, workers: Workers, progress: Progress) -> None:
+        self._table, self._structure, self._workers = families.table, families.structure, workers
+        self._families, self._smoothing, self._progress = families, families.smoothing, progress
+        self._codes, self._weights = _distinct_rows(families.table)
 
     def is_too_entangled(self) -> bool:
         if len(self._weights) < MANY_SAMPLED_ROWS:
@@ -71,7 +64,7 @@ class _Search:
         share = engine.sampled_rows / probed.shape[1]
         return share > _MANY_SAMPLED_SHARE and share * len(self._weights) > MANY_SAMPLED_ROWS
 
-    def by_imputation(self) -> tuple[list[np.ndarray], list[Smoothing]]:
+    def by_imputation(self) -> tuple[list[np.ndarray], list[Smoother]]:
         """The mean counts of stochastic EM once it has settled, and their smoothing."""
         self._progress.stage("Fitting the tables", 1.0)
         imputer, parents = Imputer(self._table, self._workers), self._structure.parents
@@ -82,11 +75,9 @@ class _Search:
         counts = [found * (self._table.sample_size / found.sum()) for found in counts]  # it may scale weights down
         return counts, self._smoothing(counts)
 
-    def by_expectation(self, known: list[np.ndarray]) -> tuple[list[np.ndarray], list[Smoothing]]:
+    def by_expectation(self) -> tuple[list[np.ndarray], list[Smoother]]:
         """The expected counts at convergence, and their smoothing."""
-        # Start from the rows that hold each whole family, and from the child's margin where there are none.
-        start = [found + (own + 1) / (own.sum() + 1) for found, own in zip(known, self._margins, strict=True)]
-        point = self._expect(self._structure.normalised(joined(start)))
+        point = self._expect(self._structure.normalised(joined(self._first_counts())))
         # Sharper tables favour sharper priors, so those are weighed anew a few times and then held still.
         for tolerance, share in ((_ROUGH, 0.2), (_ROUGH, 0.2), (_ROUGH, 0.2), (_CONVERGED, 1.0)):
             self._progress.stage("Fitting the tables", share)
@@ -94,11 +85,27 @@ class _Search:
             point = self._converge(point, smoothing, tolerance)
         return self._structure.split(point.counts), smoothing
 
-    def _smoothing(self, counts: list[np.ndarray]) -> list[Smoothing]:
-        real = [found * (own.sum() / found.sum()) for found, own in zip(counts, self._margins, strict=True)]
-        return choose_smoothing(real, [own > 0 for own in self._margins])
+    def by_refitting(self) -> tuple[list[np.ndarray], list[Smoother]]:
+        """The same by plain EM. A regression is most of its table, so it cannot be held still as priors can."""
+        self._progress.stage("Fitting the tables", 1.0)
+        known = self._families.known
+        values = joined([how.table(found) for how, found in zip(self._smoothing(known), known, strict=True)])
+        before, least = -math.inf, _REGRESSED_GAIN * self._table.sample_size * self._table.variables
+        for step in range(_REGRESSED_ROUNDS):
+            point = self._expect(values)
+            smoothing = self._smoothing(self._structure.split(point.counts))
+            if point.log_likelihood - before < least:
+                break
+            values, before = self._maximise(point.counts, smoothing), point.log_likelihood
+            self._progress.advance(0.2 * 0.8**step)
+        return self._structure.split(point.counts), smoothing
 
-    def _converge(self, point: _Point, smoothing: list[Smoothing], tolerance: float) -> _Point:
+    def _first_counts(self) -> list[np.ndarray]:
+        """Of the rows that hold each whole family, and the child's margin where there are none."""
+        pairs = zip(self._families.known, self._families.margins, strict=True)
+        return [found + (own + 1) / (own.sum() + 1) for found, own in pairs]
+
+    def _converge(self, point: _Point, smoothing: list[Smoother], tolerance: float) -> _Point:
         longest, calm_cycles = 4.0, 0
         for cycle in range(_MAX_CYCLES):
             pseudo = self._pseudo_counts(point.counts, smoothing)
@@ -131,10 +138,10 @@ class _Search:
         counts, log_likelihood = engine.expected_counts(self._codes, self._weights)
         return _Point(values, counts, log_likelihood, engine.sampled_rows / len(self._weights))
 
-    def _maximise(self, counts: np.ndarray, smoothing: list[Smoothing]) -> np.ndarray:
+    def _maximise(self, counts: np.ndarray, smoothing: list[Smoother]) -> np.ndarray:
         return joined([how.table(found) for how, found in zip(smoothing, self._structure.split(counts), strict=True)])
 
-    def _pseudo_counts(self, counts: np.ndarray, smoothing: list[Smoothing]) -> np.ndarray:
+    def _pseudo_counts(self, counts: np.ndarray, smoothing: list[Smoother]) -> np.ndarray:
         """What the smoothing adds to these counts. EM climbs the likelihood of the rows and of these together."""
         pairs = zip(smoothing, self._structure.split(counts), strict=True)
         return joined([how.table(found) * how.concentration(found)[..., None] for how, found in pairs]) - counts

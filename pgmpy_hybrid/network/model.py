@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.parameter_estimator import DiscreteMLE
 
 from ..data.columns import in_order
+from ..data.kinds import PLACEHOLDER
 from ..data.ranges import Ranges
 from ..interop.graphs import fill_graph
 from ..runtime.arguments import choice, generator, number, progress_bar, thread_count, warn, whole_number
@@ -84,11 +86,40 @@ class Network(DiscreteBayesianNetwork):
         return answers.transformed(net, frame, encoded.codes)
 
     def fit_update(self, data: pd.DataFrame, n_prev_samples: int | None = None, n_jobs: int = 1) -> None:
-        """pgmpy's update, which would scramble any table whose parents are not sorted."""
+        """pgmpy's update, on raw values. The cut points stay as they are."""
+        # pgmpy would scramble any table whose parents are not sorted.
         for place, cpd in enumerate(self.cpds):
             if (parents := in_order(cpd.variables[1:])) != cpd.variables[1:]:
                 self.cpds[place] = new_cpd(cpd.variable, parents, table_of(cpd, parents), cpd.state_names)
-        super().fit_update(data, n_prev_samples, n_jobs)
+        super().fit_update(self._in_states(data), n_prev_samples, n_jobs)
+
+    def fit(self, data: pd.DataFrame, estimator: Any = None, sample_weight: Any = None) -> Network:
+        """pgmpy's fit, on raw values. The cut points stay as they are."""
+        if ranges := current_ranges(self):
+            data, estimator = self._in_states(data), copy(estimator or DiscreteMLE())
+            names = {label: list(own.names) for label, own in ranges.items()}
+            estimator.state_names = {**(estimator.state_names or {}), **names}
+        super().fit(data, estimator, sample_weight)
+        return self
+
+    def simulate(
+        self, n_samples: int = 10, do: States = None, evidence: States = None, *others: Any, **options: Any
+    ) -> pd.DataFrame:
+        """pgmpy's sampler, whose `do` and `evidence` may hold raw values. It gives measurements as ranges."""
+        if current_ranges(self):
+            net = take_snapshot(self)
+            do, evidence = answers.named_states(net, do, "do"), answers.named_states(net, evidence, "evidence")
+            if options.get("partial_samples") is not None:
+                options["partial_samples"] = self._in_states(options["partial_samples"])
+        return super().simulate(n_samples, do, evidence, *others, **options)
+
+    def get_state_probability(self, states: Mapping[Any, Any]) -> float:
+        """The probability that all these variables are in these states, or in the ranges of these values."""
+        with self._asking(draws=_QUERY_DRAWS) as (net, engine, _):
+            codes = answers.one_row(net, answers.read_states(net, states, "states"))
+            logs = engine.solve(codes, whole=True).log_likelihoods
+        answers.warn_if_sampled(engine, of_likelihoods=True)
+        return math.exp(logs[0])
 
     def query(self, variable: Hashable, evidence: States = None, do: States = None) -> pd.Series:
         """The probability of each state of `variable`, when `evidence` is observed and `do` is set."""
@@ -113,11 +144,17 @@ class Network(DiscreteBayesianNetwork):
     ) -> pd.DataFrame:
         """`data` with the variables that it lacks, in their most probable joint state, and with its gaps filled.
 
-        `stochastic=True` draws the states. An `algo`, or options for one, hands the work to pgmpy.
+        A measurement gets its expected value. `stochastic=True` draws the states. An `algo`, or options for one, hands
+        the work to pgmpy.
         """
         if algo is not None or kwargs:  # pgmpy sorts its answer by the index
-            answer = super().predict(data.reset_index(drop=True), algo, stochastic, n_jobs, seed, **kwargs)
-            return answer.set_axis(data.index)
+            answer = super().predict(
+                self._in_states(data).reset_index(drop=True), algo, stochastic, n_jobs, seed, **kwargs
+            )
+            answer = answer.set_axis(data.index)
+            for label in current_ranges(self).keys() & set(data):
+                answer[label] = data[label].where(data[label].notna(), answer[label].to_numpy())
+            return answer
         with self._asking(n_jobs, show_progress) as (net, engine, workers):
             frame, encoded = answers.read_rows(net, data, workers, _SUMMED_OUT)
             return predictions(net, engine, frame, encoded, generator(seed) if stochastic else None)
@@ -205,6 +242,16 @@ class Network(DiscreteBayesianNetwork):
             progress.stage("Inference", 1.0)
             engine = Engine(net.structure, net.values, workers, progress, self._limit(), draws)
             yield net, engine, workers
+
+    def _in_states(self, data: pd.DataFrame) -> pd.DataFrame:
+        """For pgmpy's own methods: only measurements and identifiers are changed."""
+        changed = {*current_ranges(self), *(label for label, own in self.states.items() if own == [PLACEHOLDER])}
+        if not (labels := [label for label in data.columns if label in changed]):
+            return data
+        data = data.copy()
+        for label, column in self.transform(data[labels]).items():
+            data[label] = column.astype(object)
+        return data
 
     def _limit(self) -> int:
         return min(whole_number("max_cells", self.max_cells, 1), _MOST_CELLS)

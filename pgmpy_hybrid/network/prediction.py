@@ -1,17 +1,22 @@
-"""Fill in a table: first its missing columns, with the gaps summed out, and then the gaps."""
+"""Fill in a table: first its missing columns, with the gaps summed out, and then the gaps.
+
+A measurement gets its expected value, given what the row holds.
+"""
 
 from __future__ import annotations
-
-from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
+from ..data.ranges import Ranges
 from ..data.schema import Encoded
 from .answers import absent_variables, label_index, refuse_impossible, unseen_cells, warn_if_sampled
 from .cpds import Snapshot
 from .engine import Engine
 from .tables import starts_of
+
+_MEAN_CELLS = 1 << 22  # of the probabilities that are held at a time
+_DAY = 86_400
 
 
 def predictions(
@@ -25,20 +30,64 @@ def predictions(
     gaps = {v: rows for v, rows in gaps.items() if rows.any()}
     if not absent and not gaps:
         raise ValueError("No variable missing in data. Drop the columns that you want predicted.")
-    engine.share = 1 / (bool(absent) + bool(gaps))
-    if absent:
-        _fill(engine, frame, codes, absent, random, jointly=len(absent) > 1)
-    if gaps:
-        _fill(engine, frame, codes, list(gaps), random, jointly=False)
+    columns = [column for _, column in frame.items()]
+    # A column that holds the names of ranges is filled with names.
+    ranges = {v: net.schema.ranges[labels[v]] for v in (*absent, *gaps) if labels[v] in net.schema.ranges}
+    ranges = {
+        v: own for v, own in ranges.items() if v not in gaps or not _has_names(columns[given.index(labels[v])], own)
+    }
+    averaged = {v: own for v, own in ranges.items() if random is None and not own.are_labels}
+    chosen, chosen_gaps = ([v for v in variables if v not in averaged] for variables in (absent, gaps))
+    engine.share = 1 / (bool(averaged) + bool(chosen) + bool(chosen_gaps))
+    numbers = _means(engine, frame, codes, averaged) if averaged else {}
+    if chosen:
+        _fill(engine, frame, codes, chosen, random, jointly=len(chosen) > 1)
+    if chosen_gaps:
+        _fill(engine, frame, codes, chosen_gaps, random, jointly=False)
     warn_if_sampled(engine)
 
-    columns = [column for _, column in frame.items()]
+    def values(v: int, rows: np.ndarray | slice) -> pd.Index:
+        if v not in ranges:
+            return label_index(net.schema.states[v]).take(codes[v, rows])
+        return _raw_values(ranges[v], numbers[v][rows] if v in numbers else np.take(ranges[v].means, codes[v, rows]))
+
     for v, rows in gaps.items():
         place = given.index(labels[v])
-        columns[place] = _filled(columns[place], rows, net.schema.states[v], codes[v])
-    columns += [pd.Series(label_index(net.schema.states[v]).take(codes[v]), frame.index) for v in absent]
+        columns[place] = _filled(columns[place], rows, values(v, rows), v in ranges)
+    columns += [pd.Series(values(v, slice(None)), frame.index) for v in absent]
     result = pd.DataFrame({place: column.array for place, column in enumerate(columns)}, frame.index)
     return result.set_axis(label_index([*given, *(labels[v] for v in absent)]), axis=1)
+
+
+def _has_names(column: pd.Series, ranges: Ranges) -> bool:
+    may_have = column.dtype.kind == "O" and not ranges.are_labels
+    return may_have and bool(column.isin([name for name in ranges.names if "_" in name]).any())
+
+
+def _means(engine: Engine, frame: pd.DataFrame, codes: np.ndarray, ranges: dict[int, Ranges]) -> dict[int, np.ndarray]:
+    """`[row]` for each of these measurements."""
+    starts, share = starts_of([len(own.names) for own in ranges.values()]), engine.share
+    means, impossible = {v: np.empty(len(frame)) for v in ranges}, np.empty(len(frame), bool)
+    step = max(1, _MEAN_CELLS // starts[-1])
+    for first in range(0, len(frame), step):
+        rows = slice(first, first + step)
+        engine.share = share * min(step, len(frame) - first) / len(frame)
+        solution = engine.solve(codes[:, rows], list(ranges))
+        impossible[rows] = solution.log_likelihoods == -np.inf
+        for (v, own), chances in zip(ranges.items(), np.split(solution.marginals, starts[1:-1], axis=1), strict=True):
+            means[v][rows] = chances @ own.means
+    engine.share = share
+    refuse_impossible(frame, impossible)
+    return means
+
+
+def _raw_values(ranges: Ranges, numbers: np.ndarray) -> pd.Index:
+    values = pd.Index(ranges.scale.values(numbers))
+    if ranges.scale.kind == "number":
+        is_whole = ranges.are_labels and all(mean.is_integer() and abs(mean) < 2**53 for mean in ranges.means)
+        return values.astype(np.int64) if is_whole else values
+    # Over days, fractions of a second are only clutter.
+    return pd.Index(ranges.scale.values(np.rint(numbers))) if np.ptp(ranges.means) > _DAY else values
 
 
 def _fill(
@@ -66,10 +115,18 @@ def _fill(
     codes[targets] = choice.codes
 
 
-def _filled(column: pd.Series, gaps: np.ndarray, states: list[Hashable], codes: np.ndarray) -> pd.Series:
-    """The column with these states in its gaps, and of its own type if that can hold them."""
+def _filled(column: pd.Series, gaps: np.ndarray, found: pd.Index, is_measured: bool) -> pd.Series:
+    """The column with these values in its gaps, and of its own type if that can hold them."""
+    if is_measured and column.dtype.kind in "fiumM" and column.notna().any():
+        if column.dtype.kind in "iu":
+            found = pd.Index(np.rint(found))
+        elif column.dtype.kind == "M" and found.tz is not None and getattr(column.dtype, "tz", None) is None:
+            found = found.tz_localize(None)
+        array = column.array.copy()
+        array[gaps] = pd.Series(found).astype(column.dtype).array
+        return pd.Series(array, column.index)
     values = column.to_numpy(object, copy=True)
-    values[gaps] = label_index(states).to_numpy(object)[codes[gaps]]
+    values[gaps] = found.to_numpy(object)
     filled = pd.Series(values, column.index, object)
     if isinstance(column.dtype, pd.CategoricalDtype) and filled.isin(column.cat.categories).all():
         return filled.astype(column.dtype)
