@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.columns import means_missing
 from ..data.frames import as_frame, column_arrays
 from ..data.schema import Encoded
 from ..data.weights import WEIGHT_COLUMN
@@ -57,7 +58,7 @@ def read_states(net: Snapshot, given: Any, argument: str) -> dict[int, int]:
     codes = {}
     for label, state in given.items():
         v = net.id_of(label, argument)
-        is_gap = pd.isna(state) is True and net.schema.code_of(label, state) is None
+        is_gap = means_missing(state) and net.schema.code_of(label, state) is None
         if not net.is_ignored(v) and not (is_gap and argument == "evidence"):
             codes[v] = net.code_of(v, state, argument)
             _warn_of_new_labels(net, {label: [state]})

@@ -105,7 +105,7 @@ class Regression:
         parts = np.array_split(np.arange(len(rows)), math.ceil(len(rows) / _FITTED_ROWS))
         chances = np.exp(np.vstack([self._logit.log_chances(self._features(part)) for part in parts]))
         stray = _STRAY_OBSERVATIONS / (totals.sum() + 2 * _STRAY_OBSERVATIONS)
-        unseen = UNSEEN_OBSERVATIONS / (totals.sum() + 1) / max(int((~self._occurring).sum()), 1)
+        unseen = UNSEEN_OBSERVATIONS / (totals.sum() + 1) / (np.count_nonzero(~self._occurring) or 1)
         prior = np.full((len(rows), counts.shape[-1]), unseen)
         prior[:, self._occurring] = chances * (1 - stray) + stray * self._child.shares
         prior /= prior.sum(axis=1, keepdims=True)
