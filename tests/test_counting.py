@@ -11,6 +11,7 @@ from pgmpy_hybrid.kernels.reduce import DIRICHLET
 from pgmpy_hybrid.runtime.workers import Workers
 from pgmpy_hybrid.scores.counted import SCORE_NAMES, CountedScore
 from pgmpy_hybrid.scores.priors import default_priors, priors_of_margins
+from pgmpy_hybrid.scores.probabilities import posterior
 from pgmpy_hybrid.statistics.counting import measure_all, padded, requests
 from pgmpy_hybrid.statistics.counts import FamilyCounts, family_counts
 from pgmpy_hybrid.statistics.information import dependence
@@ -126,3 +127,8 @@ def test_a_discount_is_a_weight_on_every_row(name, worth, workers):
     columns, _ = draw_data(0, 700, [3, 4, 2], "none")
     found = CountedScore(name, table_of(columns, [3, 4, 2]).discounted(worth), workers).families([0], [(1, 2)])
     assert found == pytest.approx([naive.family_score(name, columns, [3, 4, 2], 0, [1, 2], np.full(700, worth))])
+
+
+def test_states_that_never_occur_share_a_quarter_of_an_observation():
+    (table,) = posterior([np.array([[6.0, 0, 2, 0], [0, 0, 1, 0], [0, 0, 0, 0]])]).tables
+    assert table.sum(axis=1) == pytest.approx(1) and table[:, [1, 3]] == pytest.approx(0.25 / 10 / 2)

@@ -136,3 +136,11 @@ def test_metrics_see_the_data_as_we_read_it(d, metric):
     expected = pytest.approx(judge.evaluate(d.astype(str), fitted.causal_graph_))
     assert fitted.score(d, metric=metric) == expected
     assert fitted.score(counts[list(d)], sample_weight=counts["count"], metric=metric) == expected
+
+
+def test_a_score_objects_prior_on_arcs_counts(d):
+    class Stern(structure_score.BIC):
+        def structure_prior_ratio(self, operation):
+            return -1000 if operation == "+" else 1000
+
+    assert not HillClimbSearch(d).estimate(Stern(d)).edges

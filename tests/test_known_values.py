@@ -9,7 +9,7 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import mutual_info_score
 
 from pgmpy_hybrid import HybridSearch
-from pgmpy_hybrid.gaps.known import known_scores
+from pgmpy_hybrid.gaps.known import known_scores, supported_arcs
 from pgmpy_hybrid.graph.dag import from_arcs
 from pgmpy_hybrid.scores.counted import SCORE_NAMES, CountedScore
 
@@ -84,3 +84,18 @@ def test_an_arc_that_only_filled_values_support_is_not_written_into_the_draws():
         return len(learned(data.mask(r.random(data.shape) < np.linspace(0, 0.9, 12)))[1].edges)
 
     assert sum(map(wrong_arcs, range(6))) <= 1
+
+
+def test_with_gaps_the_result_is_no_longer_than_the_start():
+    for seed in range(6):
+        truth, data = random_network(14, 1000, seed)
+        search = HybridSearch(with_holes(data, 0.35))
+        assert search.description_length(search.estimate(start_dag=truth)) <= search.description_length(truth)
+
+
+@pytest.mark.parametrize(("rows", "kept"), [(8, True), (150, False)])
+def test_filled_values_outweigh_the_known_ones_only_where_those_are_few(rows, kept, workers):
+    x, unrelated = np.arange(200) % 2, np.arange(200) // 2 % 2
+    known = table_of([x, np.where(np.arange(200) < rows, unrelated, 2)], [2, 2])
+    scores = (CountedScore("map-mdl", table, workers) for table in (known, table_of([x, x], [2, 2])))
+    assert supported_arcs([(), (0,)], [(), ()], known, *scores, workers) == [(), (0,) if kept else ()]

@@ -201,3 +201,11 @@ def test_every_kind_of_tree(kind, weight):
 @pytest.mark.parametrize("name", ["bic-d", "bdeu"])
 def test_discrete_scores_read_ranges(name):
     assert skeleton(hybrid(chain(), scoring_method=name)) >= CHAIN
+
+
+def test_on_a_tall_table_what_a_curve_misses_makes_no_arc():
+    r = np.random.default_rng(0)
+    a = r.normal(size=100_000)
+    b = np.tanh(a) + 0.5 * r.normal(size=100_000)
+    data = pd.DataFrame({"a": a, "b": b, "c": b + 0.1 * b**3 + r.normal(size=100_000)})
+    assert skeleton(hybrid(data)) == CHAIN
