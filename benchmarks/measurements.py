@@ -10,7 +10,7 @@ import peers
 import readings
 from measures import shd
 from record import recorded_errors
-from report import OURS, Options, learn, peak_megabytes, peer_seconds, run_parts, seconds, share, show
+from report import OURS, Options, cost, learn, peer_seconds, run_parts, seconds, share, show
 
 KINDS = {
     "gaussian": ["ecoli70-1000", "magic-irri-5000", "random50-500"],
@@ -60,19 +60,14 @@ def speed(options: Options) -> None:
     show("Seconds", rows)
 
 
-def cost(data: pd.DataFrame) -> dict[str, float]:
-    return {"Seconds": seconds(data), "Peak MB beyond the frame": peak_megabytes(data)}
-
-
 def tall(options: Options) -> None:
-    rows = {}
-    for size in (100_000, 1_000_000):
-        rows[f"{size:,} rows of 50 mixed columns"] = cost(
-            readings.load(f"mixed:random50-{size}", None, options.seed).train
-        )
+    costs = {
+        f"{rows:,} rows of 50 mixed columns": cost(readings.load(f"mixed:random50-{rows}", None, options.seed).train)
+        for rows in (100_000, 1_000_000)
+    }
     if options.table:
-        rows[options.table.name] = cost(pd.read_csv(options.table))
-    show("Table", rows)
+        costs[options.table.name] = cost(pd.read_csv(options.table))
+    show("Table", {name: {"Seconds": time, "Peak MB beyond the frame": peak} for name, (time, peak) in costs.items()})
 
 
 if __name__ == "__main__":

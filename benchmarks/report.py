@@ -51,13 +51,14 @@ def seconds(data: pd.DataFrame, estimator: Any = HybridSearch, **options: Any) -
     return peers.timed(lambda: learn(data, estimator, **options))[0]
 
 
-def peak_megabytes(data: pd.DataFrame, estimator: Any = HybridSearch) -> float:
-    """All that is allocated beyond the frame, whether or not its pages are ever touched."""
+def cost(data: pd.DataFrame, estimator: Any = HybridSearch) -> tuple[float, float]:
+    """Seconds, and the peak MB allocated beyond the frame. The traced run also warms up the timed one."""
+    learn(data.iloc[:1000, :30], estimator)
     tracemalloc.start()
     learn(data, estimator)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak / 1e6
+    return seconds(data, estimator), peak / 1e6
 
 
 def peer_seconds(rivals: list[str], data: pd.DataFrame, limit: int) -> dict[str, float]:

@@ -9,7 +9,7 @@ import tempfile
 from functools import partial
 
 import networks
-from report import Options, peak_megabytes, run_parts, seconds, show
+from report import Options, cost, run_parts, seconds, show
 
 from pgmpy_hybrid import ChowLiuTree, HybridSearch
 
@@ -28,8 +28,7 @@ def size(options: Options) -> None:
     for name in SIZES:
         data, rows[name] = networks.load(name, None, options.seed).train, {}
         for label, estimator in (("Hybrid", HybridSearch), ("Tree", ChowLiuTree)):
-            rows[name][f"{label}, seconds"] = seconds(data, estimator)
-            rows[name][f"{label}, MB"] = peak_megabytes(data, estimator)
+            rows[name][f"{label}, seconds"], rows[name][f"{label}, MB"] = cost(data, estimator)
     show("Case", rows)
 
 
