@@ -1,6 +1,7 @@
 """Fast, accurate Bayesian network learning from raw tables, for pgmpy."""
 
 from . import causal_discovery
+from .classifier.estimator import NetworkClassifier
 from .estimators import ChowLiuTree, HybridSearch
 from .estimators.explanation import Explanation, Summary
 from .network.fitting import fit_parameters
@@ -15,6 +16,7 @@ __all__ = [
     "Explanation",
     "HybridSearch",
     "Network",
+    "NetworkClassifier",
     "Summary",
     "bootstrap",
     "causal_discovery",
