@@ -68,7 +68,7 @@ families = {"seed": st.integers(0, 10**6), "order": st.permutations(range(6)), "
 def test_fits_match_least_squares(seed, order, size, curved, weighted):
     sample = mixed_sample(seed, np.random.default_rng(seed).uniform(0.3, 2, ROWS) if weighted else None)
     child, parents = order[0], order[1 : 1 + size]
-    found = fitted(sample, child, parents, Pricing(0.0 if curved else 1e9, 0.0, 0.0, False))
+    found = fitted(sample, child, parents, Pricing(0.0 if curved else 1e9, 0.0, 0.0, 0.0, False))
     columns = [column for parent in parents for column in design(sample, parent, curved)]
     assert found[FIT] == pytest.approx(least_squares(sample, child, columns), abs=0.3 if weighted else 0.02)
     assert found[COEFFICIENTS] == len(columns) * len(design(sample, child))
@@ -79,7 +79,7 @@ def test_a_table_takes_over_a_discrete_childs_discrete_parents(seed, order, size
     sample, parents = mixed_sample(seed), [v for v in order[:size] if v != 1]
     columns = [column for parent in parents for column in design(sample, parent)]
     tabled = design(sample, 0) if 0 in parents else []
-    found = fitted(sample, 1, parents, Pricing(1e9, 0.0, 0.0, True))
+    found = fitted(sample, 1, parents, Pricing(1e9, 0.0, 0.0, 0.0, True))
     assert found[FIT] == pytest.approx(least_squares(sample, 1, columns) - least_squares(sample, 1, tabled), abs=0.02)
     assert found[COEFFICIENTS] == 3 * (len(columns) - len(tabled))
 
@@ -93,8 +93,15 @@ def test_curves_are_taken_only_where_they_pay_their_fee():
         (1.1 * spare, 1e9, (line, 0)),
         (1e9, 0.5 * spare / line, (curve, 0.5 * spare)),
     ):
-        found = fitted(sample, 2, [4], Pricing(0.0, most / ROWS, share, False))
+        found = fitted(sample, 2, [4], Pricing(0.0, most / ROWS, share, 1e9, False))
         assert (found[FIT], found[FEES]) == pytest.approx(expected, abs=0.01)
+
+
+def test_a_discrete_childs_curves_pay_their_own_share():
+    sample = mixed_sample(0)
+    line, curve = (least_squares(sample, 0, design(sample, 2, curved)) for curved in (False, True))
+    for share, expected in ((0.9 * (curve - line) / line, curve), (1.1 * (curve - line) / line, line)):
+        assert fitted(sample, 0, [2], Pricing(0.0, 0.0, 0.0, share, False))[FIT] == pytest.approx(expected, abs=0.02)
 
 
 @given(**families)

@@ -16,6 +16,7 @@ from .measure import Requests
 from .tallies import signed
 
 FIT, COEFFICIENTS, FEES = range(3)  # what is found for each family; the first and last are in nats
+_U_WAIVER = 3  # beside other parents, a U shape earns up to about this many times what it does alone
 _LEAST_VARIANCE = 1e-12  # what is left of a child that its parents determine exactly
 
 
@@ -42,6 +43,7 @@ class Pricing(NamedTuple):
     coefficient: float  # nats each
     curve_fee: float  # nats a row, at most
     curve_share: float  # and at most this share of what the family's lines earn
+    discrete_share: float  # for a discrete child, this share instead
     tables_first: bool  # leave out what a discrete child's discrete parents earn, since a table counts that
 
 
@@ -109,7 +111,11 @@ def _fit_family(
     rank = _eliminate(family, size, free, child_place, floor)[1]
     left = _unexplained(scratch, used, child_place, child_size, floor)[0]
 
-    full_fee = min(pricing.curve_fee * moments.rows, pricing.curve_share * half_rows * (at_first - left))
+    by_lines = half_rows * (at_first - left)
+    if moments.discrete[child]:
+        full_fee = pricing.discrete_share * by_lines
+    else:
+        full_fee = min(pricing.curve_fee * moments.rows, pricing.curve_share * by_lines)
     fees, curve_rank = 0.0, 0
     while True:
         best, best_gain, best_left, best_rank, best_fee = -1, 0.0, left, curve_rank, 0.0
@@ -119,7 +125,7 @@ def _fit_family(
             tried = _pick(picks, used, scratch.curve_places[i], moments.curves[parent])
             then_left, then_rank = _unexplained(scratch, tried, child_place, child_size, floor)
             gain = half_rows * (left - then_left) - pricing.coefficient * (then_rank - curve_rank) * child_size
-            fee = max(full_fee - half_rows * _u_shape(moments, child, parent), 0.0)
+            fee = max(full_fee - _U_WAIVER * half_rows * _u_shape(moments, child, parent), 0.0)
             if gain - fee > best_gain and then_rank > curve_rank:
                 best, best_gain, best_left, best_rank, best_fee = i, gain - fee, then_left, then_rank, fee
         if best < 0:
@@ -135,7 +141,7 @@ def _fit_family(
 def _u_shape(moments: Moments, child: int, parent: int) -> float:
     """How much more of the child the parent's first curve, which is even, explains alone than its line does.
 
-    No straight line looks like that from its wrong end, so this much of a curve pays no fee.
+    No straight line looks like that from its wrong end, so it is let off the fee.
     """
     line, excess = moments.first[parent], 0.0
     for feature in range(moments.first[child], moments.first[child] + moments.lines[child]):

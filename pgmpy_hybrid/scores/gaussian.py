@@ -36,6 +36,6 @@ class GaussianScore(TableScore):
         self._alone = -rows / 2 * (np.log(2 * math.pi * variances) + 1) - self._price * _OWN_PARAMETERS
 
     def extended(self, batch: Requests) -> np.ndarray:
-        found = fit_families(self._moments, batch, Pricing(0.0, 0.0, 0.0, False), self._workers)
+        found = fit_families(self._moments, batch, Pricing(0.0, 0.0, 0.0, 0.0, False), self._workers)
         alone = self._alone[batch.children].repeat(np.diff(batch.starts))
         return np.asarray(alone + found[FIT] - self._price * found[COEFFICIENTS])

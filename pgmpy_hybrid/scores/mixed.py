@@ -25,6 +25,8 @@ from .tables import TableScore
 # Where noise is not Gaussian, a straight line looks curved from its wrong end, by a part of what the line earns. Unless
 # curves pay that back, the search turns arcs round to collect it, and adds false ones to make up for the turn.
 CURVE_FEE, CURVE_SHARE = 0.04, 0.5
+# A probability levels off at 0 and 1, so curves seem to help a discrete child whenever its lines do.
+DISCRETE_SHARE = 1.0
 # Nats a row, for each regressed arc. No regression fits exactly, and on tall tables what it leaves over would pass
 # for arcs. This is what a partial correlation of 0.037 earns.
 LEAST_EFFECT = 0.0007
@@ -87,7 +89,9 @@ class MixedScore(TableScore):
 
     def _earnings(self, moments: Moments, batch: Requests) -> np.ndarray:
         price = math.log(max(moments.rows, _PRICED_ROWS)) / 2
-        found = fit_families(moments, batch, Pricing(price, CURVE_FEE, CURVE_SHARE, True), self._workers)
+        found = fit_families(
+            moments, batch, Pricing(price, CURVE_FEE, CURVE_SHARE, DISCRETE_SHARE, True), self._workers
+        )
         # A coefficient fits more noise as the rows run out (Hurvich and Tsai 1989), so its price rises.
         runs = np.diff(batch.starts)
         child_lines = np.maximum(moments.lines[batch.children].repeat(runs), 1)

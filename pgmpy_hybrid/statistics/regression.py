@@ -80,7 +80,7 @@ def tested_dependence(sample: Sample, batch: Requests, workers: Workers) -> Depe
 
 def _regressed(moments: Moments, batch: Requests, workers: Workers) -> np.ndarray:
     """The fields of `Dependence`, for one extra a request. A curve may show only one way, so the better way counts."""
-    pricing = Pricing(math.log(max(moments.rows, 2)) / 2, 0.0, 0.0, False)
+    pricing = Pricing(math.log(max(moments.rows, 2)) / 2, 0.0, 0.0, 0.0, False)
     ways = []
     for way in (batch, batch._replace(children=batch.extras, extras=batch.children)):
         with_extra, without = (
