@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..graph.constraints import Constraints
-from ..graph.dag import Parents
+from ..graph.dag import Parents, arcs
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
 from ..orders.gains import ArcGains
 from ..orders.refine import refine
@@ -18,7 +18,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.base import Score
 from ..scores.independence import IndependenceTest
-from .mdl_orientation import orient_by_mdl, reorient
+from .mdl_orientation import joined_pairs, orient_by_mdl, reorient
 from .orient import apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
 from .prune import complete_graph, prune
 from .record import Log, Run
@@ -74,8 +74,15 @@ def search(
         starts = sorted([parents, _repair(start, gains)], key=score.total, reverse=True)
         log.history.append(("start_dag", starts[0]))
     if effort > 0:
-        log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress)
+        doubtful = _in_doubt(starts[0], skeleton.adjacent)
+        log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress, doubtful)
     return Run(skeleton, graph.causes, graph.dropped, log.history, log.seconds)
+
+
+def _in_doubt(parents: Parents, skeleton: np.ndarray) -> np.ndarray:
+    """`[variable]`: tests and score disagree on an edge of it, or it has none, as when parents matter only together."""
+    joined = joined_pairs(arcs(parents), len(parents))
+    return np.asarray((joined != skeleton).any(axis=1) | ~joined.any(axis=1))
 
 
 def _repair(parents: Parents, gains: ArcGains, log: Log | None = None, everywhere: bool = True) -> Parents:
@@ -95,11 +102,12 @@ def refine_and_repair(
     gains: ArcGains,
     effort: float,
     progress: Progress,
+    doubtful: np.ndarray | None = None,
 ) -> Parents:
     """Stage 9: a graph that scores at least as well as `starts[0]`, and that no single arc improves."""
     if orders.constraints.size <= MAX_EXACT_VARIABLES:
         return orders.score.better(starts[0], best_dag(orders.score, orders.constraints))
-    parents = _repair(refine(starts, information, orders, gains, min(effort, 1), progress), gains)
+    parents = _repair(refine(starts, information, orders, gains, min(effort, 1), progress, doubtful), gains)
     if effort > 1:  # a longer search goes on from the default one, so it is never worse
         parents = _repair(refine([parents], information, orders, gains, effort, progress), gains)
     return parents

@@ -49,11 +49,16 @@ def reorient(parents: Parents, skeleton: np.ndarray, information: np.ndarray, se
     return _search_directions(parents, information, search, confined)
 
 
-def _confined_to(edges: Edges, constraints: Constraints) -> Constraints:
-    joined = np.zeros_like(constraints.allowed)
+def joined_pairs(edges: Edges, size: int) -> np.ndarray:
+    """The edges as a symmetric matrix."""
+    joined = np.zeros((size, size), bool)
     a, b = np.array(edges, np.int64).reshape(-1, 2).T
     joined[a, b] = joined[b, a] = True
-    return replace(constraints, allowed=joined & constraints.allowed)
+    return joined
+
+
+def _confined_to(edges: Edges, constraints: Constraints) -> Constraints:
+    return replace(constraints, allowed=joined_pairs(edges, constraints.size) & constraints.allowed)
 
 
 def _search_directions(

@@ -10,15 +10,16 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64, uint32, uint64
-from numba.extending import intrinsic
+from numba import uint32, uint64
 
-from .jit import helper
+from .bitsets import popcount, shared_units
+from .jit import helper, inlined
 from .table import WORD_GROUP, Table
 
 BLOCK = 256  # words of 64 rows counted at a time, so that the bitsets stay in cache
 MAX_MASKS = 128  # a bitset is kept only for a cell with this share of a block, or more
 MAX_DENSE_CELLS = 1 << 20  # 8 MB of counts; a larger table misses the cache so often that sorting is quicker
+_WEIGHING_COST = 10  # adding up the weights of a word's rows costs this many popcounts
 _VECTOR_GAIN = 6  # vector code finds the cells of this many rows while scalar code finds one
 
 
@@ -28,7 +29,8 @@ class CountScratch(NamedTuple):
     counts: np.ndarray  # int64 [extra, base cell, extra's code], flat: the result, in units
     masks: np.ndarray  # uint64 [mask, word]: a full cell's rows. Each split reads one half and writes the other
     mask_cells: np.ndarray  # int64 [mask]: its base cell
-    mask_sizes: np.ndarray  # int64 [mask]: its rows
+    mask_sizes: np.ndarray  # int64 [mask]: its rows and then, once the rest are listed, their units
+    weights: np.ndarray  # int64 [row]: the block's weights, with room for `shared_units` to read whole words
     rest: np.ndarray  # uint64 [word]: the rows that are in no mask
     rest_rows: np.ndarray  # uint32 [listed row]: the same, as a list
     rest_cells: np.ndarray  # uint32 [listed row]: its base cell
@@ -36,25 +38,19 @@ class CountScratch(NamedTuple):
 
 
 def new_count_scratch(rows: int) -> CountScratch:
-    masks, listed = 2 * (MAX_MASKS + 1), min(64 * BLOCK, rows)
+    masks, words, listed = 2 * (MAX_MASKS + 1), min(BLOCK, rows // 64 + WORD_GROUP), min(64 * BLOCK, rows)
     return CountScratch(
         # With over three cells a row, clearing and reading a table takes longer than sorting its rows.
         counts=np.empty(min(max(3 * rows, 1 << 12), MAX_DENSE_CELLS), np.int64),
-        masks=np.empty((masks, min(BLOCK, rows // 64 + WORD_GROUP)), np.uint64),
+        masks=np.empty((masks, words), np.uint64),
         mask_cells=np.empty(masks, np.int64),
         mask_sizes=np.empty(masks, np.int64),
+        weights=np.empty(64 * words, np.int64),
         rest=np.empty(BLOCK, np.uint64),
         rest_rows=np.empty(listed, np.uint32),
         rest_cells=np.empty(listed, np.uint32),
         places=np.empty(listed, np.uint32),
     )
-
-
-def _type_popcount(typing_context: Any, word: Any) -> Any:
-    return int64(uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-_popcount: Any = intrinsic(_type_popcount)
 
 
 @helper
@@ -70,7 +66,8 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
         counts[i] = 0
     # A bitset pays off where its words cost less than its rows would. In popcounts, a listed row costs about 3 an
     # extra, and making either a word or a listed row about 5. No cell has 65 rows a word.
-    rows_a_word = max(64 / MAX_MASKS, (popcounts + 5) / (3 * extras.size + 5)) if has_bits else 65.0
+    word_cost = popcounts * (_WEIGHING_COST if table.weights.size else 1) + 5
+    rows_a_word = max(64 / MAX_MASKS, word_cost / (3 * extras.size + 5)) if has_bits else 65.0
     largest = -1  # this cell is not counted: it is what the others leave of each extra's totals
     for start in range(0, table.bits.shape[1], BLOCK):
         words = min(BLOCK, table.bits.shape[1] - start)
@@ -82,7 +79,11 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
             if start == 0 and scratch.mask_sizes[m] > most:
                 largest, most = scratch.mask_cells[m], scratch.mask_sizes[m]
         _list_rest(table, scratch, base, start, span, listed)
-        weights, offset = table.weights[64 * start :], 0
+        weights, offset = scratch.weights[: span if table.weights.size else 0], 0
+        for i in range(weights.size):
+            weights[i] = table.weights[uint64(64 * start + i)]
+        for m in range(low, high if weights.size else low):
+            scratch.mask_sizes[m] = shared_units(scratch.masks[m], scratch.masks[m], weights, words)
         for extra in extras:
             width, out = table.widths[extra], counts[offset:]
             offset += base_cells * width
@@ -91,9 +92,7 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
                 if scratch.mask_cells[m] != largest:
                     mask, left, first = scratch.masks[m], scratch.mask_sizes[m], scratch.mask_cells[m] * width
                     for code in range(width - 1):
-                        holds, size = table.bits[table.first_bit[extra] + code, start:], 0
-                        for w in range(words):
-                            size += _popcount(mask[w] & holds[w])
+                        size = shared_units(mask, table.bits[table.first_bit[extra] + code, start:], weights, words)
                         out[first + code] += size
                         left -= size
                     out[first + width - 1] += left
@@ -108,7 +107,7 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
         offset += base_cells * width
 
 
-@helper
+@inlined
 def _split_into_masks(table: Table, scratch: CountScratch, base: np.ndarray, start: int, words: int, least: int) -> Any:
     """Split a block by each base variable in turn. Cells under `least` rows go to `rest`; return the others' range."""
     bits, masks, cells, sizes, rest = table.bits, scratch.masks, scratch.mask_cells, scratch.mask_sizes, scratch.rest
@@ -134,7 +133,7 @@ def _split_into_masks(table: Table, scratch: CountScratch, base: np.ndarray, sta
                 for w in range(words):
                     both = mask[w] & holds[w]
                     part[w] = both
-                    size += _popcount(both)
+                    size += popcount(both)
                 cells[new_high], sizes[new_high] = cells[m] * width + code, size
                 new_high += size >= needed
         low, high = new_low, new_high
@@ -145,7 +144,7 @@ def _split_into_masks(table: Table, scratch: CountScratch, base: np.ndarray, sta
     return low, high
 
 
-@helper
+@inlined
 def _list_rest(table: Table, scratch: CountScratch, base: np.ndarray, start: int, span: int, listed: int) -> None:
     """Fill `rest_rows` and `rest_cells` for the `listed` rows of `rest`, among a block's `span`."""
     rows, cells, place = scratch.rest_rows, scratch.rest_cells, uint64(0)
@@ -154,7 +153,7 @@ def _list_rest(table: Table, scratch: CountScratch, base: np.ndarray, start: int
             word = scratch.rest[w]
             while word:
                 below = word - uint64(1)
-                rows[place] = 64 * w + _popcount(~word & below)  # its lowest set bit
+                rows[place] = 64 * w + popcount(~word & below)  # its lowest set bit
                 place += uint64(1)
                 word &= below
     all_rows = _VECTOR_GAIN * listed > span
@@ -174,7 +173,7 @@ def _list_rest(table: Table, scratch: CountScratch, base: np.ndarray, start: int
             cells[i] = found[rows[i]]
 
 
-@helper
+@inlined
 def _count_listed(
     scratch: CountScratch, codes: np.ndarray, width: int, weights: np.ndarray, span: int, listed: int, out: np.ndarray
 ) -> None:
@@ -182,11 +181,11 @@ def _count_listed(
     rows, cells, places = scratch.rest_rows, scratch.rest_cells, scratch.places
     if listed < span:
         for i in range(listed):
-            out[uint64(cells[i] * width + codes[rows[i]])] += 1
+            out[uint64(cells[i] * width + codes[rows[i]])] += weights[rows[i]] if weights.size else 1
         return
     for i in range(span):  # apart from the additions, this loop is vectorised
         places[i] = cells[i] * uint32(width) + codes[i]
-    if weights.size:  # weighted tables have no bitsets, so every row is listed
+    if weights.size:
         for i in range(span):
             out[places[i]] += weights[i]
     else:

@@ -90,7 +90,12 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-def helper(function: Callable[..., Any]) -> Any:
+def helper(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call."""
-    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    options.update(_OPTIONS, no_cpython_wrapper=True)
     return njit(**options)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A helper that is compiled into each caller. That takes longer, but a call would copy every field of a struct."""
+    return helper(function, forceinline=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .count import MAX_DENSE_CELLS, CountScratch, clear_missing_parents, count_dense, new_count_scratch
-from .jit import helper, kernel
+from .jit import inlined, kernel
 from .reduce import Measure, MergeScratch, new_merge_scratch, reduce_tallies
 from .table import Table
 from .tallies import SortScratch, Tallies, new_sort_scratch, new_tallies, sort_rows, tally_dense, tally_sorted
@@ -110,7 +110,7 @@ def measure_counts(
         reduce_tallies(tallies, sizes, measure, merging, v, states[v], own.size / states[v], out[v])
 
 
-@helper
+@inlined
 def _read_base(table: Table, parents: np.ndarray, child: int, room: np.ndarray) -> Any:
     """The base, its parents' joint values, and its cells. Those are floats, since they can pass any integer."""
     depth, strata, cells = 0, 1.0, 1.0
@@ -124,7 +124,7 @@ def _read_base(table: Table, parents: np.ndarray, child: int, room: np.ndarray) 
     return room[: depth + 1], strata, cells * table.widths[child]
 
 
-@helper
+@inlined
 def _countable_together(table: Table, extras: np.ndarray, room: float) -> int:
     """How many of these extras in a row have `room` codes at most, and either all have bitsets or all lack them."""
     has_bits = table.first_bit[extras[0]] >= 0

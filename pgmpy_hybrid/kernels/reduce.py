@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from .jit import helper
+from .jit import helper, inlined
 from .tallies import BY_CHILD, BY_EXTRA, CELLS, STRATA, Sizes, Tallies, signed
 
 INFORMATION, DIRICHLET, BDEU, BDS, PENALISED, BIC = range(6)
@@ -23,6 +23,8 @@ CENTRE_PRECISION = 2.5
 # From this many states, a lone prior may also cover all but the commonest. Otherwise a false parent would be the
 # cheapest way to say "mostly one value, and the rest evenly".
 _FEWEST_APART = 4
+_LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+_NEGLIGIBLE_NATS = 37.0  # a term this far below another is lost in rounding their sum
 _SMALL_COUNTS = 32  # equal counts below this are merged; larger ones seldom repeat
 
 
@@ -63,7 +65,7 @@ def new_merge_scratch(entries: int, max_width: int) -> MergeScratch:
     return MergeScratch(np.empty((2, entries + 1), np.uint32), np.zeros(max_width * _SMALL_COUNTS, np.uint32))
 
 
-@helper
+@inlined
 def reduce_tallies(
     tallies: Tallies,
     sizes: Sizes,
@@ -107,7 +109,7 @@ def reduce_tallies(
     out[2], out[3], out[4] = sizes.area, observations, child_entropy + extra_entropy
 
 
-@helper
+@inlined
 def _dirichlet(
     tallies: Tallies,
     sizes: Sizes,
@@ -132,17 +134,8 @@ def _dirichlet(
     top, scaled = -math.inf, 0.0
     for prior in range(len(priors.steps)):
         cell_steps, row_steps = priors.steps[prior, priors.first_state[child] :], priors.row_steps[prior, child:]
-        # Counts below this are in the look-up table.
-        limit = (measure.lookup.size - row_steps[0]) // measure.unit_steps if measure.unit_steps else 0
-        total = 0.0
-        for i in range(cells):
-            steps = cell_steps[cell_states[i]]
-            total += cell_repeats[i] * _term(
-                cell_counts[i], steps, limit, measure.lookup, measure.unit_steps, unit, grid
-            )
-        for i in range(merged_rows):
-            steps = row_steps[0]
-            total -= row_repeats[i] * _term(row_counts[i], steps, limit, measure.lookup, measure.unit_steps, unit, grid)
+        total = _sum_terms(cell_counts[:cells], cell_states, cell_repeats, cell_steps, measure)
+        total -= _sum_terms(row_counts[:merged_rows], row_states, row_repeats, row_steps, measure)
         if prior >= priors.flat:
             # A centre comes from the data, so it is paid for, as precisely as this many rows pin it down.
             evidence = min(rows * (row_steps[0] / PSEUDO_STEPS + 1), observations)
@@ -169,7 +162,7 @@ def _dirichlet(
     return top + math.log(scaled / len(priors.steps)) - measure.constant * (rows * rows - 1) / observations
 
 
-@helper
+@inlined
 def _merge(
     counts: np.ndarray, states: np.ndarray, repeats: np.ndarray, last_place: np.ndarray, length: int, by_state: int
 ) -> int:
@@ -187,23 +180,49 @@ def _merge(
     return signed(kept)
 
 
-@helper
-def _term(count: int, steps: int, limit: int, lookup: np.ndarray, unit_steps: int, unit: float, grid: float) -> float:
-    if count < limit:
-        return lookup[uint64(count * unit_steps + steps)] - lookup[uint64(steps)]
-    return _log_rising(count * unit, steps / PSEUDO_STEPS, grid)
+@inlined
+def _sum_terms(
+    counts: np.ndarray, states: np.ndarray, repeats: np.ndarray, steps: np.ndarray, measure: Measure
+) -> float:
+    """Add up `_log_rising` over a merged list. Terms are looked up where they can be."""
+    total, lookup, unit_steps, unit, grid = 0.0, measure.lookup, measure.unit_steps, measure.unit, measure.grid
+    last, before = 0, 0.0  # most entries share a pseudo-count, and so its log-gamma
+    for i in range(counts.size):
+        own = steps[states[i]]
+        place = counts[i] * unit_steps + own
+        if place < lookup.size:
+            total += repeats[i] * (lookup[uint64(place)] - lookup[uint64(own)])
+            continue
+        if own != last:
+            last, before = own, _log_gamma(own / PSEUDO_STEPS)
+        total += repeats[i] * ((_log_gamma(counts[i] * unit + own / PSEUDO_STEPS) - before + grid) - grid)
+    return total
 
 
 @helper
 def _log_rising(count: float, pseudo: float, grid: float) -> float:
     """The log of pseudo (pseudo + 1) ... (pseudo + count - 1)."""
-    return (math.lgamma(count + pseudo) - math.lgamma(pseudo) + grid) - grid
+    return (_log_gamma(count + pseudo) - _log_gamma(pseudo) + grid) - grid
+
+
+@helper
+def _log_gamma(x: float) -> float:
+    """By Stirling's series, which is several times quicker than `math.lgamma`, and from 10 up as precise."""
+    shift = 0.0
+    if x < 10:
+        low = x * (x + 1) * (x + 2) * (x + 3) * (x + 4)
+        shift, x = math.log(low * ((x + 5) * (x + 6) * (x + 7) * (x + 8) * (x + 9))), x + 10
+    inverse = 1 / x
+    square = inverse * inverse
+    series = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680 - square / 1188))))
+    return (x - 0.5) * math.log(x) - x + _LOG_ROOT_TWO_PI + series - shift
 
 
 @helper
 def _add_in_logs(top: float, scaled: float, term: float) -> Any:
     """Add exp(term) to a sum that is held as `scaled` times exp(top)."""
-    share = math.exp(-abs(term - top))
+    gap = abs(term - top)
+    share = math.exp(-gap) if gap < _NEGLIGIBLE_NATS else 0.0
     return (term, scaled * share + 1.0) if term > top else (top, scaled + share)
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from .jit import helper
+from .jit import helper, inlined
 from .table import Table
 
 # A stratum is one joint value of the parents. The lists hold the counts of each stratum by child and extra, by extra,
@@ -66,7 +66,7 @@ def new_sort_scratch(rows: int, max_width: int) -> SortScratch:
     )
 
 
-@helper
+@inlined
 def tally_dense(
     tallies: Tallies, counts: np.ndarray, child_states: int, child_width: int, extra_states: int, extra_width: int
 ) -> Sizes:

@@ -43,14 +43,18 @@ class Candidates:
         self._families.admit(strongest)
         self._admit_guesses([(v, p) for p, v in strongest])
 
-    def widen(self, parents: Parents) -> None:
-        """Admit whatever could improve the families that are new, even where it would close a cycle today."""
+    def widen(self, parents: Parents, doubtful: np.ndarray) -> None:
+        """Admit whatever could improve the families that are new, even where it would close a cycle today.
+
+        Replacing parents costs the most, so that is only tried for `doubtful` children, unless the problem is small.
+        """
         changed = [v for v, members in enumerate(parents) if (v, members) not in self._widened]
         if changed:
             self._widened.update(enumerate(parents))
             self._admit_relatives(parents, changed)
             self._admit_additions(parents, changed)
-            self._admit_replacements(self._bases_to_screen(parents, changed))
+            screened = changed if self._lone_parents >= len(parents) - 1 else [v for v in changed if doubtful[v]]
+            self._admit_replacements(self._bases_to_screen(parents, screened))
 
     def _admit_guesses(self, pairs: list[tuple[int, int]]) -> None:
         self._families.admit(sorted(pairs, key=lambda arc: -self._information.item(arc)), GUESSED_CANDIDATES)

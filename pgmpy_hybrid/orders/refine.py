@@ -20,6 +20,8 @@ from .search import OrderSearch, Pace
 MAX_ROUNDS = 12  # only dense graphs still gain by then
 RUNS = 6  # two from each starting temperature
 BEAM = 6  # twice as many measured no better
+QUICK_LOOK = Pace(runs=3, beam=2)  # a first round, where few variables are in doubt. There, a full one seldom gained
+FEW_IN_DOUBT = 0.25  # of the variables
 IDLE_NATS = 0.02  # a variable. A round that gains less has only traded near-ties
 
 
@@ -30,21 +32,32 @@ def refine(
     gains: ArcGains,
     effort: float,
     progress: Progress,
+    doubtful: np.ndarray | None = None,
 ) -> Parents:
-    """A graph that scores at least as well as `starts[0]`. The other starts lend their families."""
-    pace = Pace(runs=math.ceil(RUNS * effort**0.5), beam=math.ceil(BEAM * effort**0.5))
+    """A graph that scores at least as well as `starts[0]`. The other starts lend their families.
+
+    Most of the work goes to the variables that `doubtful` marks, which by default are all, and to those that change.
+    """
+    doubtful = np.ones(search.constraints.size, bool) if doubtful is None else doubtful.copy()
+    full = Pace(runs=math.ceil(RUNS * effort**0.5), beam=math.ceil(BEAM * effort**0.5))
+    pace = min(full, QUICK_LOOK) if doubtful.mean() < FEW_IN_DOUBT else full
     for start in reversed(starts):
         search.move_to(start)
     candidates = Candidates(search.families, information, gains, effort)
     candidates.admit_strongest()
-    candidates.widen(search.parents)
+    candidates.widen(search.parents, doubtful)
     search.score_small_families(pace)
     idle_rounds = 0
     for done in range(math.ceil(MAX_ROUNDS * effort)):
-        candidates.widen(search.parents)
-        gained = search.improve(pace)
+        candidates.widen(search.parents, doubtful)
+        before = search.parents
+        gained = search.improve(pace, doubtful if done else None)
         progress.advance(2 / (done + 2) / (done + 3))  # these sum to 1, however many rounds it takes
         idle_rounds = 0 if gained > IDLE_NATS * search.constraints.size else idle_rounds + 1
         if idle_rounds >= effort:
             break
+        pace = full
+        for v, (old, new) in enumerate(zip(before, search.parents, strict=True)):
+            if old != new:
+                doubtful[[v, *old, *new]] = True
     return search.parents

@@ -68,10 +68,13 @@ class OrderSearch:
         for _ in range(FIRST_LEVELS):
             self._beam = self.families.best_of(self.families.extend(self._beam), pace.beam)
 
-    def improve(self, pace: Pace) -> float:
-        """One round: score more families, anneal, and adopt what is better. Return the nats gained."""
+    def improve(self, pace: Pace, doubtful: np.ndarray | None = None) -> float:
+        """One round: score more families, anneal, and adopt what is better. Return the nats gained.
+
+        The families that the last round fell back on are extended only for `doubtful` children, by default all.
+        """
         self._score_subsets()
-        self._score_supersets(pace.beam)
+        self._score_supersets(pace.beam, doubtful)
         order = ancestors_first(self.parents, self._random.permutation(self.constraints.size).tolist())[0]
         schedules = cooling_schedules(pace.runs, float(self.score.rows.mean()))
         results, self._visited, self._visits = Annealer(self.families).run(
@@ -93,10 +96,12 @@ class OrderSearch:
         )
         self._beam = np.union1d(self._beam, subsets)
 
-    def _score_supersets(self, beam: int) -> None:
+    def _score_supersets(self, beam: int, doubtful: np.ndarray | None) -> None:
         """Extend the present families, the beam, and those that the last round most often fell back on."""
         families = self.families
         unfinished = families.untried(self._visited) > 0
+        if doubtful is not None:
+            unfinished &= doubtful[families.children[self._visited]]
         visited, visits = self._visited[unfinished], self._visits[unfinished]
         most_visited = visited[first_of_each(families.children[visited], visits, beam)]
         families.extend(np.unique(np.concatenate([self._present, self._beam, most_visited])))

@@ -44,7 +44,7 @@ def build_table(
     rows = codes.shape[1]
     weights, unit = _in_units(frequencies)
     first_state = np.cumsum(widths) - widths
-    packed = _choose_bitsets(widths, rows, weighted=weights.size > 0)
+    packed = _choose_bitsets(widths, rows)
     first_bit = np.where(packed, np.cumsum(widths * packed) - widths, -1)
     bits = np.zeros((int(widths[packed].sum()), -(-rows // (64 * WORD_GROUP)) * WORD_GROUP), np.uint64)
     row_counts = np.zeros(int(widths.sum()), np.int64)
@@ -84,9 +84,9 @@ def _in_units(frequencies: np.ndarray | None) -> tuple[np.ndarray, float]:
     return np.maximum(np.rint(frequencies / unit), 1).astype(np.int64), unit
 
 
-def _choose_bitsets(widths: np.ndarray, rows: int, weighted: bool) -> np.ndarray:
+def _choose_bitsets(widths: np.ndarray, rows: int) -> np.ndarray:
     """Which variables get bitsets: the narrowest, within the memory allowed for them."""
-    packed = (widths <= MAX_BITSET_STATES) & (not weighted)
+    packed = widths <= MAX_BITSET_STATES
     narrowest = np.argsort(widths, kind="stable")
     packed[narrowest[np.cumsum(widths[narrowest]) > _BITS_A_CELL * len(widths) + _SPARE_BITS // max(rows, 1)]] = False
     packed[-1] = True
