@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -99,6 +99,7 @@ class Record:
     constraints: Constraints
     scoring_method: Any
     tested: bool  # by a G-test, and not a fixed threshold
+    pruned: Problem  # the rows that the tests saw: a sample, if the table is tall
 
     def dag(self) -> DAG:
         """The DAG that the run found, whichever graph it returned."""
@@ -212,7 +213,7 @@ class Record:
         separator = self.run.skeleton.separating_set(a, b)
         if separator is None:
             return _Test()
-        found = min(self._both_ways(a, b, separator, workers), key=_p_value)
+        found = min(replace(self, problem=self.pruned)._both_ways(a, b, separator, workers), key=_p_value)
         given, value = tuple(self.problem.labels[z] for z in separator), float(found.information[0])
         rows = float(found.rows[0])
         p_value = _p_value(found) if self.tested else None

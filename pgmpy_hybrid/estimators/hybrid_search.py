@@ -12,7 +12,7 @@ from pgmpy.base import DAG, PDAG
 
 from ..graph.dag import arcs
 from ..graph.equivalence import reversible_arcs
-from ..hybrid.driver import MAX_COND_VARS, search
+from ..hybrid.driver import MAX_COND_VARS, search, settle
 from ..hybrid.prune import complete_graph, prune
 from ..interop.arguments import check_hill_climbing, refuse_foreign
 from ..interop.graphs import remember, to_dag, to_pdag
@@ -146,21 +146,36 @@ class HybridSearch(EncodedEstimator):
             score = problem.score(method, workers, progress, max_cells)
             constraints = limits.reordered(problem.order).under(score.limit)
             start = None if start_dag is None else read_start(start_dag, problem, constraints)
+            first = problem.sampled(method, workers)
+            is_whole = first is problem
             run = search(
-                problem.test(level, threshold, workers, progress),
-                score,
+                first.test(level, threshold, workers, progress),
+                score if is_whole else first.score(method, workers, progress, max_cells),
                 constraints,
-                information=problem.completed(workers, progress).information,
+                information=first.completed(workers, progress).information,
                 max_cond_vars=depth,
-                effort=effort,
-                start=start,
+                effort=effort if is_whole else min(effort, 1),
+                start=start if is_whole else None,
                 random=random,
                 workers=workers,
-                progress=progress,
+                progress=progress if is_whole else Progress(),
             )
+            if not is_whole:
+                information = problem.completed(workers, progress).information
+                run = settle(
+                    run,
+                    score,
+                    constraints,
+                    information,
+                    effort=effort,
+                    start=start,
+                    random=random,
+                    workers=workers,
+                    progress=progress,
+                )
             run.history += problem.last_words(run.parents, start, constraints.required, method, score, workers)
             strengths = problem.strengths(run.parents, workers)
-        self._record = Record(problem, run, constraints, method, tested=threshold is None)
+        self._record = Record(problem, run, constraints, method, tested=threshold is None, pruned=first)
         fixed = problem.fixed(run.parents, constraints)
         if return_type == "dag":
             graph = to_dag(dataset.labels, strengths)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..interop.scores import PgmpyScore, on_rows
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.base import Score
-from ..scores.counted import DEFAULT_SCORE, CountedScore
+from ..scores.counted import DEFAULT_SCORE, SCORE_NAMES, CountedScore
 from ..scores.gaussian import GAUSSIAN_NAMES, GaussianScore
 from ..scores.independence import IndependenceTest, InformationTest
 from ..scores.mixed import MixedScore, default_score
@@ -30,6 +31,7 @@ from ..statistics.counting import arc_requests
 from ..statistics.information import canonical_order
 from ..statistics.regression import any_dependence, any_pair_matrix
 from ..statistics.sample import Sample
+from ..statistics.thinning import thinned
 from ..tree.repeats import row_worth
 
 KNOWN_VALUES = "known values"  # the last check of a run, as a stage
@@ -74,6 +76,18 @@ class Problem:
             samples, pooled = design.own_rows(sample, workers), any_pair_matrix(sample, workers, Progress()).values
             self._completed = Completed(samples, own_information(design, samples, pooled, workers))
         return self._completed
+
+    def sampled(self, method: Any, workers: Workers) -> Problem:
+        """The problem on a sample of a tall table, which is searched first. Any other problem is its own sample."""
+        counted = method in SCORE_NAMES and self.design.is_plain and not (self.has_gaps or self.known.amounts)
+        table = thinned(self._given[ALL_ROWS].table, self.worth, workers) if counted else None
+        if table is None:
+            return self
+        part, sample = copy(self), Sample(table)
+        part._pooled = part._information = any_pair_matrix(sample, workers, Progress()).values
+        part._given, part.known = [sample], sample.discounted(self.worth)
+        part._known, part._completed = [part.known], Completed(part._given, part._information)
+        return part
 
     def known_for(self, child: int) -> Sample | None:
         """The known values of the child's own rows, if it has any."""

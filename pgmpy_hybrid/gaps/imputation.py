@@ -15,6 +15,7 @@ from ..runtime.workers import Workers
 from ..scores.probabilities import Smoothing, choose_smoothing
 from ..statistics.counts import family_counts
 from ..statistics.table import Table, build_table, new_codes
+from ..statistics.thinning import content_keys, frequency_ranks
 
 MAX_SPLIT_ROWS = 1_000_000
 _BLOCK_CELLS = 1 << 16
@@ -29,11 +30,8 @@ class Imputer:
         self._random = np.random.default_rng(0)
         rows, self._frequencies = _single_rows(table)
         # Draws follow the states by frequency, and the rows by content, so the data's encoding does not matter.
-        self._by_frequency = [np.argsort(-table.state_totals(v), kind="stable") for v in range(table.variables)]
-        ranks = [np.append(order.argsort(), len(order)).astype(np.uint16) for order in self._by_frequency]
-        keys = np.zeros(table.rows, np.uint64)
-        for v, rank in enumerate(ranks):
-            keys += self._random.integers(2**64, size=len(rank), dtype=np.uint64)[rank][table.column(v)]
+        ranks, keys = frequency_ranks(table), content_keys(table, self._random, workers)
+        self._by_frequency = [rank[:-1].argsort() for rank in ranks]
         by_content = np.argsort(keys[rows], kind="stable")
         rows, self._frequencies = rows[by_content], self._frequencies[by_content]
         self.rows = rows  # each filled row's place in `table`

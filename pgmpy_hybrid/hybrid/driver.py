@@ -6,13 +6,15 @@ length. A stage sees the data only through an `IndependenceTest` or a `Score`. `
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, arcs
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
 from ..orders.gains import ArcGains
-from ..orders.refine import refine
+from ..orders.refine import changed_variables, refine
 from ..orders.search import OrderSearch
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
@@ -69,14 +71,50 @@ def search(
         if parents == oriented:
             break
 
-    starts = [parents]
-    if start is not None:
-        starts = sorted([parents, _repair(start, gains)], key=score.total, reverse=True)
-        log.history.append(("start_dag", starts[0]))
+    starts = _best_first(parents, start, gains, log)
     if effort > 0:
         doubtful = _in_doubt(starts[0], skeleton.adjacent)
         log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress, doubtful)
     return Run(skeleton, graph.causes, graph.dropped, log.history, log.seconds)
+
+
+def settle(
+    run: Run,
+    score: Score,
+    constraints: Constraints,
+    information: np.ndarray,
+    *,
+    effort: float,
+    random: np.random.Generator,
+    workers: Workers,
+    progress: Progress,
+    start: Parents | None = None,
+) -> Run:
+    """Go on from a run on other rows of the same source, such as a sample, with the score of the rows that count.
+
+    Stages 7 and 8 try every arc again. Where they change nothing the graph stands, and otherwise stage 9 follows.
+    """
+    log, constraints = Log(progress, after=run), constraints.under(score.limit)
+    gains = ArcGains(score, constraints, information, dependent=constraints.allowed)
+    parents = log.stage("refine", _repair, run.parents, gains) if effort > 0 else _repair(run.parents, gains, log)
+    starts = _best_first(parents, start, gains, log)
+    if effort > 0:
+        doubtful = changed_variables(run.parents, starts[0])
+        if doubtful.any() or effort > 1 or constraints.size <= MAX_EXACT_VARIABLES:
+            orders = OrderSearch(score, constraints, random, workers)
+            log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress, doubtful)
+        else:
+            log.history.append(("refine", starts[0]))
+    return replace(run, history=log.history, seconds=log.seconds)
+
+
+def _best_first(parents: Parents, start: Parents | None, gains: ArcGains, log: Log) -> list[Parents]:
+    """The graph and, if there is one, the caller's start after repair."""
+    if start is None:
+        return [parents]
+    starts = sorted([parents, _repair(start, gains)], key=gains.score.total, reverse=True)
+    log.history.append(("start_dag", starts[0]))
+    return starts
 
 
 def _in_doubt(parents: Parents, skeleton: np.ndarray) -> np.ndarray:

@@ -47,10 +47,10 @@ class Run:
 class Log:
     """Calls a stage, shows it on the progress bar and times it."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: Progress, after: Run | None = None) -> None:
         self._progress = progress
-        self.seconds = dict.fromkeys(STAGES, 0.0)
-        self.history: list[tuple[str, Parents]] = []
+        self.seconds = dict(after.seconds) if after else dict.fromkeys(STAGES, 0.0)
+        self.history: list[tuple[str, Parents]] = list(after.history) if after else []
 
     def stage(
         self, name: str, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs

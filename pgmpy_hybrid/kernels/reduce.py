@@ -131,11 +131,14 @@ def _dirichlet(
     row_counts, row_states, row_repeats = tallies.counts[outer], tallies.child_states[outer], scratch.repeats[1]
     cells = _merge(cell_counts, cell_states, cell_repeats, scratch.last_place, sizes[inner], signed(1))
     merged_rows = _merge(row_counts, row_states, row_repeats, scratch.last_place, rows, signed(0))
-    top, scaled = -math.inf, 0.0
+    top, scaled, fullest = -math.inf, 0.0, 0
+    for i in range(merged_rows):
+        fullest = max(fullest, row_counts[i])
     for prior in range(len(priors.steps)):
         cell_steps, row_steps = priors.steps[prior, priors.first_state[child] :], priors.row_steps[prior, child:]
-        total = _sum_terms(cell_counts[:cells], cell_states, cell_repeats, cell_steps, measure)
-        total -= _sum_terms(row_counts[:merged_rows], row_states, row_repeats, row_steps, measure)
+        looked_up = fullest * measure.unit_steps + row_steps[0] < measure.lookup.size
+        total = _sum_terms(cell_counts[:cells], cell_states, cell_repeats, cell_steps, measure, looked_up)
+        total -= _sum_terms(row_counts[:merged_rows], row_states, row_repeats, row_steps, measure, looked_up)
         if prior >= priors.flat:
             # A centre comes from the data, so it is paid for, as precisely as this many rows pin it down.
             evidence = min(rows * (row_steps[0] / PSEUDO_STEPS + 1), observations)
@@ -182,10 +185,15 @@ def _merge(
 
 @inlined
 def _sum_terms(
-    counts: np.ndarray, states: np.ndarray, repeats: np.ndarray, steps: np.ndarray, measure: Measure
+    counts: np.ndarray, states: np.ndarray, repeats: np.ndarray, steps: np.ndarray, measure: Measure, looked_up: bool
 ) -> float:
-    """Add up `_log_rising` over a merged list. Terms are looked up where they can be."""
+    """Add up `_log_rising` over a merged list. `looked_up` says that the look-up table holds every term."""
     total, lookup, unit_steps, unit, grid = 0.0, measure.lookup, measure.unit_steps, measure.unit, measure.grid
+    if looked_up:  # the usual case, which is quicker for having no branch
+        for i in range(counts.size):
+            own = steps[states[i]]
+            total += repeats[i] * (lookup[uint64(counts[i] * unit_steps + own)] - lookup[uint64(own)])
+        return total
     last, before = 0, 0.0  # most entries share a pseudo-count, and so its log-gamma
     for i in range(counts.size):
         own = steps[states[i]]

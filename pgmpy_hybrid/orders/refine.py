@@ -57,7 +57,14 @@ def refine(
         if idle_rounds >= effort:
             break
         pace = full
-        for v, (old, new) in enumerate(zip(before, search.parents, strict=True)):
-            if old != new:
-                doubtful[[v, *old, *new]] = True
+        doubtful |= changed_variables(before, search.parents)
     return search.parents
+
+
+def changed_variables(before: Parents, after: Parents) -> np.ndarray:
+    """`[variable]`: it is in a family that differs between the graphs."""
+    changed = np.zeros(len(before), bool)
+    for v, (old, new) in enumerate(zip(before, after, strict=True)):
+        if old != new:
+            changed[[v, *old, *new]] = True
+    return changed
