@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import sys
+import warnings
 from collections.abc import Callable
 from itertools import product
 from typing import Any
@@ -16,8 +18,10 @@ ROWS = (50, 300, 2_000, 20_000, 200_000, 1_000_000)
 STATES = (2, 3, 8, 31, 100, 500)
 COLUMNS = (5, 30, 500)
 MAX_WORK = 2e8  # rows times columns squared; larger corners would take hours together
-LEAST_COLUMNS = 100  # a corner is drawn again until it has had this many, where that is quick
 QUICK_WORK = 1e7
+# A corner is drawn again until it has had the first number of columns, where that is quick. One that then looks bad
+# goes on to the second, since a single arc among five columns says little about the mean.
+COLUMNS_DRAWN, COLUMNS_IN_DOUBT = 100, 400
 
 Random = np.random.Generator
 Sample = tuple[pd.DataFrame, np.ndarray | None]
@@ -65,7 +69,7 @@ def independent_columns(r: Random, rows: int, states: int, columns: int, shape: 
 def false_arcs(data: pd.DataFrame, weights: np.ndarray | None) -> dict[str, int]:
     # Many states in few rows look like an identifier unless they are declared.
     declared = {c: list(data[c].dropna().unique()) for c in data.select_dtypes("category")}
-    options = {"sample_weight": weights, "state_names": declared}
+    options = {"sample_weight": weights, "state_names": declared, "n_jobs": 1}
     search = HybridSearch(data, **options)
     return {
         "default": len(search.estimate(show_progress=False).edges),
@@ -77,10 +81,16 @@ def false_arcs(data: pd.DataFrame, weights: np.ndarray | None) -> dict[str, int]
 def corner(rows: int, states: int, columns: int, shape: str, change: str, seed: int) -> pd.Series:
     """The mean false arcs per 20 columns."""
     r = np.random.default_rng([seed, rows, states, columns])
-    draws = max(1, min(LEAST_COLUMNS // columns, int(QUICK_WORK / (rows * columns**2))))
-    tables = (independent_columns(r, rows, states, columns, shape) for _ in range(draws))
-    samples = ((CHANGES | REDRAWN)[change](r, data) for data in tables)
-    return pd.DataFrame(false_arcs(data.dropna(axis=1, how="all"), w) for data, w in samples).mean() * 20 / columns
+    counts: list[dict[str, int]] = []
+
+    def draw_up_to(draws: int) -> pd.Series:
+        while len(counts) < max(draws, 1):
+            data, weights = (CHANGES | REDRAWN)[change](r, independent_columns(r, rows, states, columns, shape))
+            counts.append(false_arcs(data.dropna(axis=1, how="all"), weights))
+        return pd.DataFrame(counts).mean() * 20 / columns
+
+    first = draw_up_to(min(COLUMNS_DRAWN // columns, int(QUICK_WORK / (rows * columns**2))))
+    return first if first.max() < 0.75 else draw_up_to(COLUMNS_IN_DOUBT // columns)
 
 
 if __name__ == "__main__":
@@ -90,17 +100,22 @@ if __name__ == "__main__":
     parser.add_argument("--shapes", nargs="+", choices=SHAPES | MEASURED, default=[*SHAPES, *MEASURED])
     parser.add_argument("--changes", nargs="+", choices=CHANGES | REDRAWN, default=list(CHANGES))
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--corners", type=int, default=500, help="how many of all the corners to try, at random")
     chosen = parser.parse_args()
-    found = {}
+    warnings.simplefilter("ignore")  # a few of the columns drawn look like row numbers
     kinds = [(states, shape) for shape in chosen.shapes for states in ([0] if shape in MEASURED else chosen.states)]
-    for rows, (states, shape), columns, change in product(chosen.rows, kinds, chosen.columns, chosen.changes):
-        key = rows, states, columns, shape, change
-        if rows * columns**2 <= MAX_WORK:
-            found[key] = corner(*key, chosen.seed)
-            if found[key].max() >= 1:
-                print("missed:", *key, found[key].round(2).to_dict(), flush=True)
+    keys = [
+        (rows, states, columns, shape, change)
+        for rows, (states, shape), columns, change in product(chosen.rows, kinds, chosen.columns, chosen.changes)
+        if rows * columns**2 <= MAX_WORK
+    ]
+    found = {}
+    for place in np.random.default_rng(chosen.seed).permutation(len(keys))[: chosen.corners]:
+        key = keys[place]
+        found[key] = corner(*key, chosen.seed)
+        print(*key, found[key].round(2).tolist(), file=sys.stderr, flush=True)
     table = pd.DataFrame(found).T.rename_axis(["rows", "states", "columns", "shape", "change"])
-    print(f"False arcs per 20 columns, in {len(table)} corners")
+    print(f"False arcs per 20 columns, in {len(table)} of {len(keys)} corners")
     for level in ("rows", "change"):
-        print(table.groupby(level, sort=False).agg(["mean", "max"]).round(2).to_string())
+        print(table.groupby(level).agg(["mean", "max"]).round(2).to_string())
     print("The worst corners:", table.loc[table.max(axis=1).nlargest(5).index].round(2).to_string(), sep="\n")

@@ -151,3 +151,10 @@ def test_an_edge_that_the_knowledge_leaves_no_direction_is_dropped_by_stage_3(d)
 def test_stages_1_to_8_find_nothing_in_noise_however_dense_the_skeleton(rows, states, columns):
     data = pd.DataFrame(np.random.default_rng(0).integers(0, states, (rows, columns))).astype("category")
     assert len(hybrid(data, effort=0).edges) <= (states == 2) * columns // 20
+
+
+def test_refining_never_loses_a_start_that_it_would_not_have_found():
+    data = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (2000, 14)))
+    data[14] = data[[0, 1, 2, 3, 4]].sum(axis=1) % 2
+    start = nx.DiGraph((v, 14) for v in range(5))
+    assert not hybrid(data).edges and len(hybrid(data, start_dag=start).edges) == 5

@@ -28,8 +28,8 @@ CURVE_FEE, CURVE_SHARE = 0.04, 0.5
 # A probability levels off at 0 and 1, so curves seem to help a discrete child whenever its lines do.
 DISCRETE_SHARE = 1.0
 # Nats a row, for each regressed arc. No regression fits exactly, and on tall tables what it leaves over would pass
-# for arcs. This is what a partial correlation of 0.037 earns.
-LEAST_EFFECT = 0.0007
+# for arcs. This is what a partial correlation of 0.025 earns.
+LEAST_EFFECT = 0.0003
 _PRICED_ROWS = 400  # with fewer rows, BIC's price would let independent columns link up
 _FEWEST_RANGES = 2  # what a measurement counts as in the size of a table, and in the cost of an arc
 
