@@ -13,7 +13,7 @@ from ..graph.dag import Parents
 MAX_MEASURED_CELLS = 1 << 22  # of a table that holds measurements, at two ranges each: 32 MB, and 80 MB in a file
 # (Cells, ranges): a table is brought within so many cells, as far as that leaves each measurement so many ranges.
 _FAMILY_LIMITS = (1 << 17, 8), (1 << 19, 5), (1 << 20, 2)
-_CLIQUE_LIMITS = (1 << 20, 8), (1 << 22, 4)
+_CLIQUE_LIMITS = (1 << 18, 8), (1 << 20, 5), (1 << 21, 4)
 _EXACT_CELLS = 1 << 23  # a larger clique is sampled anyway, so its ranges may as well stay
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -16,9 +18,10 @@ from .engine import Engine
 from .tables import Structure
 
 HOW = ("observed", "set")
-_TABLE_DRAWS = 1_000  # puts an end of a 95% interval within about a tenth of a standard error
-_FEW_TABLE_DRAWS = 200  # within a fifth, for networks where each draw is slow
-_SLOW_CELLS = 1 << 16  # a millisecond or more
+# (Cells that a draw takes, draws). They put an end of a 95% interval within a tenth of a standard error, and a fifth.
+_TABLE_DRAWS = (1 << 16, 1_000), (1 << 19, 200)
+_LEAST_TAIL_DRAWS = 2  # beyond each end, where draws are slower still: within a third
+_SAMPLED_CELLS = 1 << 16  # sampling takes about as long as this many
 _DRAWN_CELLS = 1 << 22  # of drawn tables, at a time
 _RARE = 1e-3  # a state below this makes a poor reference
 
@@ -37,13 +40,17 @@ def effects_table(
     """`exact` gives the estimates, and `quick` their draws. `concentrations` has each table's, where that is known."""
     structure, labels, states = net.structure, net.schema.labels, net.schema.states
     exact.share = 0.2
-    estimates, prior = _chances(exact, 1, target, outcomes)
-    is_slow = exact.sampled_rows or max(exact.most_cells, structure.cells) > _SLOW_CELLS
-    drawn, count = [], _FEW_TABLE_DRAWS if is_slow else _TABLE_DRAWS
-    for values in _drawn_tables(structure, net.values, concentrations, count):
+    estimates, prior = _chances(exact, net.values[None], target, outcomes)
+    cells = math.inf if exact.sampled_rows else exact.most_cells
+    if cells > quick.max_cells:  # each cause is then a question of its own
+        quick.max_cells = min(quick.max_cells, _SAMPLED_CELLS)
+    fewest = min(round(2 * _LEAST_TAIL_DRAWS / (1 - level)), _TABLE_DRAWS[0][1])
+    drawn, count = [], max([fewest, *(draws for most, draws in _TABLE_DRAWS if max(cells, structure.cells) <= most)])
+    step = max(1, _DRAWN_CELLS // (structure.cells * len(states[target])))
+    for values in _drawn_tables(structure, net.values, concentrations, count, step):
         quick.use_tables(values)
         quick.share = 0.8 * len(values) / count
-        drawn.append(_chances(quick, len(values), target, outcomes)[0])
+        drawn.append(_chances(quick, values, target, outcomes)[0])
     chances = np.concatenate([estimates, *drawn])  # [the estimate and then each draw, outcome, how, state]
 
     unsettled, starts, records = unsettled_causes(graph, net, target), structure.layout.first_state, []
@@ -65,48 +72,60 @@ def effects_table(
 def _interval(draws: np.ndarray, level: float) -> np.ndarray:
     if not len(draws):
         return np.full((2, *draws.shape[1:]), np.nan)
-    return np.asarray(np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0))
+    return np.asarray(np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull"))
 
 
 def _drawn_tables(
-    structure: Structure, values: np.ndarray, concentrations: Sequence[np.ndarray | None], count: int
+    structure: Structure, values: np.ndarray, concentrations: Sequence[np.ndarray | None], count: int, step: int
 ) -> Iterator[np.ndarray]:
     """Batches of `[draw, cell]` from each row's Dirichlet distribution. There are none if any table lacks one."""
     known = [own for own in concentrations if own is not None]
     if len(known) < len(concentrations):
         return
     shapes, random = values * np.concatenate(known).repeat(structure.row_lengths), np.random.default_rng(0)
-    step = max(1, _DRAWN_CELLS // structure.cells)
     for start in range(0, count, step):
         gammas = random.standard_gamma(shapes, (min(step, count - start), structure.cells))
         yield structure.normalised(np.maximum(gammas, 1e-100))  # a tiny shape draws zeros
 
 
-def _chances(engine: Engine, variants: int, target: int, outcomes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def _chances(engine: Engine, values: np.ndarray, target: int, outcomes: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """`[variant, outcome, how, state]`: the outcome's probability. Also `[variant, state]`: the state's own.
 
     Bayes' rule gives them for all states at once, from the likelihood of the outcome and the marginals given it.
+    `values[variant, cell]` are the engine's tables.
     """
-    structure = engine.structure
+    structure, variants, share = engine.structure, len(values), engine.share
     starts, everything = structure.layout.first_state, range(len(structure))
     causes = [v for v in ancestors_first(structure.parents, [target])[0] if v != target]
-    engine.share /= len(causes) + 1
 
-    def joint(given: list[int], targets: Sequence[int], intervened: Sequence[int] = ()) -> np.ndarray:
+    def joint(given: list[int], targets: Sequence[int], **options: Any) -> tuple[np.ndarray, np.ndarray]:
+        """`[variant, given, 1]`: the probability of each given state. Then that, times the targets' marginals."""
         codes = np.tile(structure.states.astype(np.uint16)[:, None], variants * len(given))
         codes[target] = np.tile(given, variants)
         rows = np.arange(variants).repeat(len(given))
-        logs, marginals = engine.solve(codes, targets, intervened=intervened, whole=True, variants=rows)
-        return np.asarray((np.exp(logs)[:, None] * marginals).reshape(variants, len(given), -1))
+        logs, marginals = engine.solve(codes, targets, whole=True, variants=rows, **options)
+        likelihoods = np.exp(logs).reshape(variants, len(given), 1)
+        return likelihoods, likelihoods * marginals.reshape(variants, len(given), -1)
 
-    with_each = joint(list(range(structure.states[target])), everything)
+    engine.share = share / 2
+    families = np.zeros((variants * structure.states[target], structure.cells))
+    likelihoods, with_each = joint(list(range(structure.states[target])), everything, families=families)
     prior = with_each.sum(axis=1)
     with np.errstate(invalid="ignore"):
         observed = with_each[:, outcomes] / prior[:, None]
     # Setting a variable that is no ancestor changes nothing.
     when_set = prior[:, starts[target] + np.array(outcomes), None].repeat(starts[-1], axis=2)
-    for v in causes:  # without its own table, each of its states has weight one
-        when_set[..., starts[v] : starts[v + 1]] = joint(outcomes, [v], [v])
+    # Setting one takes its own table out of the product. Dividing does that for all at once, given exact figures.
+    can_divide = not engine.sampled_rows and values.all()
+    engine.share /= max(len(causes), 1)
+    for v in causes:
+        own, cells = slice(starts[v], starts[v + 1]), slice(*structure.layout.table_starts[v : v + 2])
+        if can_divide:
+            ratios = families.reshape(variants, -1, structure.cells)[:, outcomes, cells] / values[:, None, cells]
+            by_state = ratios.reshape(variants, len(outcomes), -1, structure.states[v]).sum(axis=2)
+            when_set[..., own] = likelihoods[:, outcomes] * by_state
+        else:
+            when_set[..., own] = joint(outcomes, [v], intervened=[v])[1]
     return np.stack([observed, when_set], axis=2), prior
 
 

@@ -65,7 +65,7 @@ class Engine:
     ) -> None:
         self.structure, self._first_values = structure, values
         self.use_tables(values)
-        self._workers, self._progress, self._max_cells, self.draws = workers, progress, max_cells, draws
+        self._workers, self._progress, self.max_cells, self.draws = workers, progress, max_cells, draws
         self.share = 1.0
         self.sampled_rows, self.fewest_effective_draws = 0, math.inf
         self.most_cells = 0  # that `solve` has needed for one row
@@ -85,14 +85,19 @@ class Engine:
         intervened: Sequence[int] = (),
         whole: bool = False,
         variants: np.ndarray | None = None,
+        families: np.ndarray | None = None,
     ) -> Solution:
-        """The targets' marginals and, with `whole`, the likelihoods. An intervened variable's table is left out."""
+        """The targets' marginals and, with `whole`, the likelihoods. An intervened variable's table is left out.
+
+        Each family's distribution is added to `families[row, cell]`, for the rows that are not sampled.
+        """
         layout, states = self.structure.layout, self.structure.states
         question, starts = self._question(targets, intervened, whole), starts_of(states[list(targets)])
         columns = np.full(len(layout.states), -1)
         columns[list(targets)] = starts[:-1]
         variants = np.zeros(codes.shape[1], np.int64) if variants is None else variants
         likelihoods, marginals = np.empty(codes.shape[1]), np.zeros((codes.shape[1], starts[-1]))
+        ones = _NONE if families is None else np.ones(codes.shape[1])
 
         def solve_block(_: int, rows: np.ndarray) -> None:
             for batch in planned(layout, question, codes, rows):
@@ -100,8 +105,11 @@ class Engine:
                 with self._lock:
                     self.most_cells = max(self.most_cells, int(batch.cells.max()))
                 for part, arguments in batch.calls(layout):
-                    outputs = likelihoods[span], columns, marginals[span], _NONE, _NONE
-                    solve_rows(layout, self._logs, variants[span], *arguments, *outputs)
+                    by_row, plans, _places, scratch = arguments
+                    for some in [part] if families is None else part[:, None]:
+                        counted = (_NONE, _NONE) if families is None else (ones[span], families[batch.rows[some[0]]])
+                        outputs = likelihoods[span], columns, marginals[span], *counted
+                        solve_rows(layout, self._logs, variants[span], by_row, plans, some, scratch, *outputs)
                     self._advance(len(part), codes)
                 for sample in self._samples(question, codes, batch.rows[batch.too_large], variants):
                     likelihoods[sample.rows] = sample.log_likelihoods
@@ -169,7 +177,7 @@ class Engine:
         is_target, is_set = np.zeros((2, len(self.structure)), bool)
         is_target[list(targets)], is_set[list(intervened)] = True, True
         # With a zero in the tables, evidence far from the targets can still make the row impossible.
-        return Question(is_target, is_set, whole or self._has_zeros, False, False, self._max_cells)
+        return Question(is_target, is_set, whole or self._has_zeros, False, False, self.max_cells)
 
     def _each_block(self, function: Callable[[int, np.ndarray], None], codes: np.ndarray, lanes: int) -> None:
         """Call `function(lane, rows)` on blocks of successive rows. A lane's blocks run in order on one thread."""
@@ -206,7 +214,7 @@ class Engine:
         if not len(rows):
             return
         layout = self.structure.layout
-        limit = min(_PROPOSAL_CELLS_A_DRAW * self.draws, self._max_cells)
+        limit = min(_PROPOSAL_CELLS_A_DRAW * self.draws, self.max_cells)
         for batch in planned(layout, question._replace(split=True, limit=limit), codes, rows):
             keys = row_keys(batch.codes.T) if seeds is None else seeds[batch.rows]
             for part, arguments in batch.calls(layout, self.draws * len(codes)):

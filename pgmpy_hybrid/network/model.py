@@ -33,7 +33,7 @@ States: TypeAlias = Mapping[Any, Any] | pd.Series | None
 
 _QUERY_DRAWS = 100_000  # a single question can afford a standard error of about 0.002
 _MOST_CELLS = 1 << 32  # keeps the sizes of tables within 64 bits while they are planned
-_INTERVAL_CELLS = 1 << 19  # an interval asks its question hundreds of times
+_INTERVAL_CELLS = 1 << 22  # an interval asks its question many times
 _SUMMED_OUT = "are summed out like gaps"
 
 

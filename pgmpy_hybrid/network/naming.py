@@ -95,6 +95,16 @@ def _names(cuts: list[float], scale: Scale, is_whole: bool) -> list[str]:
     return [f"under_{starts[0]}", *inner, f"{starts[-1]}_or_more"]
 
 
+def joined_name(names: Sequence[str]) -> str:
+    """The name of one range in place of these successive ones, which are not all of a measurement's."""
+    if len(names) == 1:
+        return names[0]
+    start, end = names[0].partition("_to_")[0], names[-1].rpartition("_to_")[2]
+    if start.startswith(("under_", "before_")):
+        return f"up_to_{end}"
+    return start + end[end.index("_or_") :] if "_or_" in end else f"{start}_to_{end}"
+
+
 def _text(number: float, scale: Scale) -> str:
     if scale.kind == "number":
         if float(number).is_integer() and abs(number) < 1e16:

@@ -92,7 +92,7 @@ class Regression:
         # Each set of features is a product of terms of some parents, given as (parent, [state, term]).
         self._products: list[list[tuple[int, np.ndarray]]] = []
         self._width = 0
-        rows = min(np.count_nonzero(counts.sum(axis=-1)), _FITTED_ROWS)
+        rows = min(int(np.count_nonzero(counts.sum(axis=-1))), _FITTED_ROWS)
         room = int(np.clip(math.sqrt(_STEP_WORK / max(rows, 1)), *_COEFFICIENTS))
         self._logit = self._new_logit([axis.terms() for axis in axes[:-1]], counts[..., self._occurring], room)
 

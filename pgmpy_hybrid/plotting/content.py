@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import networkx as nx
@@ -10,9 +11,12 @@ import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
+from ..data.columns import means_missing
 from ..graph.constraints import Constraints
 from ..interop.knowledge import Ids, read_knowledge, read_tiers
+from ..network.cpds import current_ranges
 from ..network.model import Network
+from ..network.naming import joined_name
 from ..runtime.arguments import listing, warn, whole_number
 from .picture import Edge
 
@@ -84,8 +88,18 @@ def probability_bars(network: nx.DiGraph, evidence: Any) -> tuple[dict[Hashable,
             f"evidence needs a network with tables, such as fit_parameters(dag, data); got {type(network).__name__}."
         )
     marginals = Network.from_pgmpy(network).marginals(evidence)
-    observed = {node for node, state in evidence.items() if pd.isna(state) is not True}
-    return {node: _bars(marginal) for node, marginal in marginals.items()}, observed
+    observed = {node for node, state in evidence.items() if not means_missing(state) or state in marginals[node].index}
+    ordered = {node for node, ranges in current_ranges(network).items() if not ranges.are_labels}
+    return {node: (_range_bars if node in ordered else _bars)(own) for node, own in marginals.items()}, observed
+
+
+def _range_bars(marginal: pd.Series) -> list[tuple[str, float]]:
+    """Of too many ranges, the least likely neighbours share a bar."""
+    bars = [marginal.iloc[[place]] for place in range(len(marginal))]
+    while len(bars) > MAX_BARS:
+        place = int(np.argmin([lower.sum() + upper.sum() for lower, upper in pairwise(bars)]))
+        bars[place : place + 2] = [pd.concat(bars[place : place + 2])]
+    return [(joined_name(list(bar.index)), float(bar.sum())) for bar in bars]
 
 
 def _bars(marginal: pd.Series) -> list[tuple[str, float]]:
