@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent.parent
 EXPECTED = {
     "quickstart": "The same as the true network: True",
     "fit_then_infer": "7 edges",
+    "raw_table": "The saved model agrees: True",
     "expert_knowledge": "The expert knowledge directed it",
     "tan_classifier": "Accuracy on new patients: 9",
     "bootstrap_and_plot": "strength",
@@ -36,10 +37,11 @@ def blocks(page):
     "page", list(filter(blocks, [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])), ids=lambda p: p.name
 )
 def test_page(page):
-    from clinic import patients
+    from clinic import checkups, patients
 
     data = patients(600)
     data.mask(data.index.to_series() % 50 == 0).to_csv("patients.csv", index=False, na_rep="?")
+    checkups().to_csv("checkups.csv", index=False)
     names = {}
     for block in blocks(page):
         exec(compile(block, page.name, "exec"), names)

@@ -10,7 +10,7 @@ import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
 
 from ..interop.graphs import fill_graph
-from ..runtime.arguments import warn
+from ..runtime.arguments import listing, warn
 from .cpds import new_cpd, table_of, take_snapshot
 from .files import replacing
 from .json_values import from_json, to_json
@@ -43,6 +43,11 @@ def write_foreign(path: Path, filetype: str, model: DiscreteBayesianNetwork) -> 
                 f"This network would not load again from the {filetype} format: {problem}. Save it as "
                 f"{path.with_suffix('.json').name!r}, which keeps everything, or use plain words as labels and states."
             )
+    if schema.ranges:
+        warn(
+            f"The {filetype} format holds the ranges of {listing(schema.ranges)} as plain states, so the loaded "
+            "network will not take raw values. A .json file keeps the cut points."
+        )
     if typed:
         warn(
             "BIF holds states as text. Network.load restores their types, but other readers, pgmpy's among them, "

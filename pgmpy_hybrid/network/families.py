@@ -17,7 +17,7 @@ from ..scores.probabilities import Posterior, choose_smoothing
 from ..statistics.counts import family_counts
 from ..statistics.table import Table
 from .recoding import recoded
-from .regressed import MAX_FEATURES, Axis, Regression, Role
+from .regressed import MAX_FEATURES, Axis, Regression, Role, Shrunk
 from .tables import Structure
 
 
@@ -56,6 +56,7 @@ class Families:
         self._by_flag = {v: family_counts(self.table, v, [flag]) for v, flag in self._flags.items()}
         self.margins = [self._by_flag[v][0] if v in masks else self.table.state_totals(v) for v in range(len(flagged))]
         self.regressed = {v for v in range(len(parents)) if self._is_regressed(v)}
+        self._lone = [v for v, own in enumerate(parents) if not own and axes[v].role == Role.RANGES]
         self._regressions: dict[int, Regression] = {}
 
     def smoothing(self, counts: Sequence[np.ndarray]) -> list[Smoother]:
@@ -64,6 +65,8 @@ class Families:
         if counts is not self.known:
             own = [found * (margin.sum() / (found.sum() or 1)) for found, margin in zip(own, self.margins, strict=True)]
         chosen: dict[int, Smoother] = {v: self._regress(v, own[v]) for v in self.regressed}
+        # Ranges are uneven by design, so a lone measurement's must not be pulled towards equal shares.
+        chosen |= {v: Shrunk(Axis(self.margins[v]).shares, 1.0) for v in self._lone}
         if plain := [v for v in range(len(own)) if v not in chosen]:
             priors = choose_smoothing([own[v] for v in plain], [self.margins[v] > 0 for v in plain])
             chosen |= dict(zip(plain, priors, strict=True))
