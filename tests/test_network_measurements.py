@@ -103,6 +103,15 @@ def test_many_parents_are_calibrated_though_nearly_all_cells_are_empty():
     assert (found - chances).abs().mean() < 0.09 and np.polyfit(found, chances, 1)[0] == pytest.approx(1, abs=0.1)
 
 
+def test_intervals_do_not_average_a_regressions_error_away(tmp_path):
+    data = wide(400, 3, 0)[0].assign(treated=np.arange(400) % 2)
+    fit([(column, "y") for column in data if column != "y"], data).save(tmp_path / "model.json")
+    row = Network.load(tmp_path / "model.json").effects("y").query("variable == 'treated' and how == 'set'").iloc[1]
+    chances = expit(data.iloc[:, :3].sum(axis=1) * 0.7)
+    error = np.sqrt((chances * (1 - chances)).mean() * 2 / 200)  # of a difference between two arms, after adjustment
+    assert row.difference_high - row.difference_low == pytest.approx(2 * 1.96 * error, rel=0.2)
+
+
 def test_a_table_stays_within_its_limit(monkeypatch):
     monkeypatch.setattr("pgmpy_hybrid.network.binning.MAX_MEASURED_CELLS", 2**6)
     data = wide(2000, 5, 0)[0].assign(noise=np.random.default_rng(1).normal(size=2000))

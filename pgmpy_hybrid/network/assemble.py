@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 
 import networkx as nx
@@ -24,10 +24,12 @@ def new_network(
     parents: Parents,
     concentrations: Sequence[np.ndarray] | None = None,
     sample_size: float | None = None,
+    borrowed: Mapping[int, float] | None = None,
 ) -> Network:
     """`tables[v]` has an axis for each of `parents[v]`, and then v's own. `concentrations[v]` lacks that last one.
 
-    The arcs are those of `parents`. `graph` gives the order of the nodes, and all attributes.
+    The arcs are those of `parents`. `graph` gives the order of the nodes, and all attributes. For `borrowed`, see
+    `Certainty`.
     """
     labels, ids, states = schema.labels, schema.ids, dict(zip(schema.labels, schema.states, strict=True))
     arcs = [arc for arc in graph.edges(data=True) if ids[arc[0]] in parents[ids[arc[1]]]]
@@ -41,5 +43,6 @@ def new_network(
         # add_cpds would compare each table with all the others, to find repeats that cannot be here.
         model.cpds.append(new_cpd(label, named, tables[v].transpose([*axes, len(axes)]), states))
         if concentrations is not None:
-            model._certainties[label] = Certainty.of(model.cpds[-1], np.transpose(concentrations[v], axes))
+            concentration = np.transpose(concentrations[v], axes)
+            model._certainties[label] = Certainty.of(model.cpds[-1], concentration, (borrowed or {}).get(v, 0.0))
     return model

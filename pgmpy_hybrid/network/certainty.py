@@ -7,18 +7,51 @@ from typing import NamedTuple
 
 import numpy as np
 from pgmpy.factors.discrete import TabularCPD
+from scipy.sparse import csr_array
+
+_PRIOR_PRECISION = 2.0  # of log odds that no row speaks of: they may be off by a factor of about two
 
 
 class Certainty(NamedTuple):
     concentration: np.ndarray  # [value of the parents]: the observations, real and prior, behind that row of the table
     digest: str  # of the table that this was measured for
+    borrowed: float = 0.0  # how many of each row's observations stand for a regression on all the rows
 
     @classmethod
-    def of(cls, cpd: TabularCPD, concentration: np.ndarray) -> Certainty:
-        return cls(np.ravel(concentration), _digest(cpd))
+    def of(cls, cpd: TabularCPD, concentration: np.ndarray, borrowed: float = 0.0) -> Certainty:
+        return cls(np.ravel(concentration), _digest(cpd), borrowed)
 
     def holds_for(self, cpd: TabularCPD) -> bool:
         return self.digest == _digest(cpd)
+
+
+class SharedError:
+    """The error of a regression, which is common to a table's rows and so does not average out over them.
+
+    It is taken for that of a logit in which each state of each parent has an effect on each of the child's.
+    """
+
+    def __init__(self, table: np.ndarray, certainty: Certainty) -> None:
+        """`table` has the parents' axes first."""
+        sizes, chances = table.shape[:-1], table.reshape(-1, table.shape[-1])
+        places = (np.indices(sizes).reshape(len(sizes), -1).T + np.cumsum([0, *sizes[:-1]])).ravel()
+        starts = np.arange(len(chances) + 1) * len(sizes)
+        self._indicators = csr_array((np.ones(len(places)), places, starts), (len(chances), sum(sizes)))
+        # With this scale, the shared error and a row's own add up to that of its counts alone.
+        self._scales = np.sqrt(certainty.borrowed / certainty.concentration)
+        counts = (certainty.concentration - certainty.borrowed).clip(0)
+        rest = (1 - counts @ chances / max(counts.sum(), 1)).clip(1e-9)
+        held, self._roots = np.flatnonzero(counts), []  # for each of the child's states, a root of the covariance
+        for weights in (counts[:, None] * chances * (1 - chances) / rest)[held].T:
+            information = (self._indicators[held].T.multiply(weights) @ self._indicators[held]).toarray()
+            self._roots.append(np.linalg.inv(np.linalg.cholesky(information + _PRIOR_PRECISION * np.eye(sum(sizes)))).T)
+
+    def factors(self, random: np.random.Generator, count: int) -> np.ndarray:
+        """`[draw, cell]`: by how much the odds of each cell may be off."""
+        logs = np.array(
+            [self._indicators @ (root @ random.standard_normal((len(root), count))) for root in self._roots]
+        )
+        return np.asarray(np.exp(logs.T * self._scales[:, None]).reshape(count, -1))
 
 
 def _digest(cpd: TabularCPD) -> str:

@@ -14,16 +14,17 @@ from ..measurements.ranks import Ranked
 from .naming import round_numbers
 
 _RANGES = 4, 12  # for the fewest rows and the most. Twelve keep 98% of a normal variable's variance.
+_SPARE_RANGES = 3  # beyond the learned cuts, which seldom reach the tails
 _LEAST_ROWS = 5  # in an even range
 _TAIL_STRETCH = 1.35  # values lie further apart in the tails, so ranges there hold fewer rows
-_LEEWAY = 0.3  # how far into the ranges beside it a cut may move to be round, as a share of their rows
+_LEEWAY = 0.5  # how far into the ranges beside it a cut may move to be round, as a share of their rows
 _ROUNDINGS = 8  # tried for each cut
 _NEGLIGIBLE = 3.0, 3e-4  # nats, and nats a row, that rounding a cut may lose
 
 
 def wanted_ranges(column: Ranked, learned: np.ndarray) -> int:
     smooth = int(np.clip(round(1.2 * column.size ** (1 / 3)), *_RANGES))
-    return min(max(smooth, len(learned) + 1), len(column.distinct))
+    return min(max(smooth, len(learned) + _SPARE_RANGES), len(column.distinct))
 
 
 def final_cuts(column: Ranked, scale: Scale, learned: np.ndarray, targets: Sequence[Target], ranges: int) -> np.ndarray:
@@ -36,8 +37,9 @@ def final_cuts(column: Ranked, scale: Scale, learned: np.ndarray, targets: Seque
     cuts = sorted({*kept, *[cut for cut in fixed if cut not in kept][: ranges - 1 - len(kept)]})
     fixed, step = list(cuts), column.size / ranges
     # Each cut that is already there takes the place of the even one nearest to it.
+    places = ndtri((below / below[-1]).clip(1e-9, 1 - 1e-9)) if even else below  # in which the tails are wide
     while even and len(cuts) + len(even) >= ranges:
-        even.remove(min(even, key=lambda cut: np.abs(below[[0, *cuts]] - below[cut]).min()))
+        even.remove(min(even, key=lambda cut: np.abs(places[[0, *cuts]] - places[cut]).min()))
     apart = [cut for cut in even if np.abs(below[fixed] - below[cut]).min(initial=step) > min(step / 4, _LEAST_ROWS)]
     cuts = sorted({*cuts, *apart})
     for place, cut in enumerate(cuts):

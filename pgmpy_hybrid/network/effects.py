@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..graph.dag import ancestors_first
 from ..interop.graphs import equivalence_class
+from .certainty import Certainty, SharedError
 from .cpds import Snapshot
 from .engine import Engine
 from .tables import Structure
@@ -31,13 +32,13 @@ def effects_table(
     graph: nx.DiGraph,
     exact: Engine,
     quick: Engine,
-    concentrations: Sequence[np.ndarray | None],
+    certainties: Sequence[Certainty | None],
     target: int,
     outcomes: list[int],
     references: dict[int, int],
     level: float,
 ) -> pd.DataFrame:
-    """`exact` gives the estimates, and `quick` their draws. `concentrations` has each table's, where that is known."""
+    """`exact` gives the estimates, and `quick` their draws. `certainties` has each table's, where that is known."""
     structure, labels, states = net.structure, net.schema.labels, net.schema.states
     exact.share = 0.2
     estimates, prior = _chances(exact, net.values[None], target, outcomes)
@@ -47,7 +48,7 @@ def effects_table(
     fewest = min(round(2 * _LEAST_TAIL_DRAWS / (1 - level)), _TABLE_DRAWS[0][1])
     drawn, count = [], max([fewest, *(draws for most, draws in _TABLE_DRAWS if max(cells, structure.cells) <= most)])
     step = max(1, _DRAWN_CELLS // (structure.cells * len(states[target])))
-    for values in _drawn_tables(structure, net.values, concentrations, count, step):
+    for values in _drawn_tables(structure, net.values, certainties, count, step):
         quick.use_tables(values)
         quick.share = 0.8 * len(values) / count
         drawn.append(_chances(quick, values, target, outcomes)[0])
@@ -76,15 +77,21 @@ def _interval(draws: np.ndarray, level: float) -> np.ndarray:
 
 
 def _drawn_tables(
-    structure: Structure, values: np.ndarray, concentrations: Sequence[np.ndarray | None], count: int, step: int
+    structure: Structure, values: np.ndarray, certainties: Sequence[Certainty | None], count: int, step: int
 ) -> Iterator[np.ndarray]:
     """Batches of `[draw, cell]` from each row's Dirichlet distribution. There are none if any table lacks one."""
-    known = [own for own in concentrations if own is not None]
-    if len(known) < len(concentrations):
+    known = [own for own in certainties if own is not None]
+    if len(known) < len(certainties):
         return
-    shapes, random = values * np.concatenate(known).repeat(structure.row_lengths), np.random.default_rng(0)
+    random, starts = np.random.default_rng(0), structure.layout.table_starts
+    concentrations = np.concatenate([own.concentration for own in known]).repeat(structure.row_lengths)
+    tables = structure.split(values)
+    shared = {v: SharedError(tables[v], own) for v, own in enumerate(known) if own.borrowed and structure.parents[v]}
     for start in range(0, count, step):
-        gammas = random.standard_gamma(shapes, (min(step, count - start), structure.cells))
+        means = np.tile(values, (min(step, count - start), 1))
+        for v, error in shared.items():
+            means[:, starts[v] : starts[v + 1]] *= error.factors(random, len(means))
+        gammas = random.standard_gamma((structure.normalised(means) if shared else means) * concentrations)
         yield structure.normalised(np.maximum(gammas, 1e-100))  # a tiny shape draws zeros
 
 

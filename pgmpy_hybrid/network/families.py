@@ -57,6 +57,7 @@ class Families:
         self.margins = [self._by_flag[v][0] if v in masks else self.table.state_totals(v) for v in range(len(flagged))]
         self.regressed = {v for v in range(len(parents)) if self._is_regressed(v)}
         self._lone = [v for v, own in enumerate(parents) if not own and axes[v].role == Role.RANGES]
+        self.strengths: dict[int, float] = {}  # of each regression, as last fitted
         self._regressions: dict[int, Regression] = {}
 
     def smoothing(self, counts: Sequence[np.ndarray]) -> list[Smoother]:
@@ -95,4 +96,6 @@ class Families:
         if v not in self._regressions:
             child = self._axes[v]._replace(totals=self.margins[v])
             self._regressions[v] = Regression([*(self._axes[p] for p in self._parents[v]), child], counts)
-        return self._regressions[v].smoothing(counts, self._natural(v, self.known[v]))
+        shrunk = self._regressions[v].smoothing(counts, self._natural(v, self.known[v]))
+        self.strengths[v] = shrunk.strength
+        return shrunk

@@ -62,6 +62,8 @@ def write_json(path: Path, contents: Contents) -> None:
                 "arc_attributes": [to_json(model.edges[parent, label]) for parent in parents],
             }
         )
+        if certainty is not None and certainty.borrowed:
+            variables[-1]["borrowed"] = certainty.borrowed
         if label in contents.ranges:
             variables[-1] |= {"kind": "measurement", "ranges": _ranges_entry(contents.ranges[label])}
     document = {
@@ -118,7 +120,8 @@ def _contents(document: dict[str, Any]) -> Contents:
         model.cpds.append(new_cpd(label, parents, table, states))
         if variable["concentration"] is not None:
             concentration = _positive(variable["concentration"]).reshape(table.shape[:-1])
-            certainties[label] = Certainty.of(model.cpds[-1], concentration)
+            borrowed = float(_positive(variable["borrowed"])) if "borrowed" in variable else 0.0
+            certainties[label] = Certainty.of(model.cpds[-1], concentration, borrowed)
     take_snapshot(model)
     ranges = {
         label: _read_ranges(variable["ranges"], states[label])

@@ -67,8 +67,9 @@ def fit_network(dag: nx.DiGraph, dataset: Dataset, workers: Workers, progress: P
     schema = Schema(labels, dataset.categories, {labels[v]: own for v, own in ranges.items()})
     _check_sizes(schema, parents)
     axes = [_axis(table.state_totals(v), states, ranges.get(v)) for v, states in enumerate(schema.states)]
-    fitted = fit_tables(Families(table, parents, axes, dataset.intervened, workers), workers, progress)
-    return new_network(dag, schema, fitted.tables, parents, fitted.concentrations, dataset.table.sample_size)
+    families = Families(table, parents, axes, dataset.intervened, workers)
+    tables, concentrations = fit_tables(families, workers, progress)
+    return new_network(dag, schema, tables, parents, concentrations, dataset.table.sample_size, families.strengths)
 
 
 def _axis(totals: np.ndarray, states: Sequence[Any], ranges: Ranges | None) -> Axis:

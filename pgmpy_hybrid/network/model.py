@@ -200,14 +200,14 @@ class Network(DiscreteBayesianNetwork):
         outcomes = [net.code_of(v, state, "state")] if state is not None else [1] if count == 2 else list(range(count))
         references = answers.read_states(net, reference, "reference")
         known = self._current_certainties()
-        concentrations = [known[label].concentration if label in known else None for label in self]
+        certainties = [known.get(label) for label in self]
         if len(known) < len(self):
             warn("The intervals are NaN: only tables that are as fit_parameters made them know their uncertainty.")
         with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
             progress.stage("Effects", 1.0)
             exact = Engine(net.structure, net.values, workers, progress, self._limit(), _QUERY_DRAWS)
             quick = Engine(net.structure, net.values, workers, progress, min(self._limit(), _INTERVAL_CELLS))
-            table = effects_table(net, self, exact, quick, concentrations, v, outcomes, references, level)
+            table = effects_table(net, self, exact, quick, certainties, v, outcomes, references, level)
         answers.warn_if_sampled(exact)
         if quick.sampled_rows:
             warn("This network is large, so the intervals include some sampling noise, which makes them wider.")

@@ -28,8 +28,6 @@ _CURVE_DECAY = 1.5  # of a wave's size with its frequency: between that of steps
 _STRAY_OBSERVATIONS = 2.0  # spread over each row's states, since a regression is too sure about its far tails
 _STRENGTHS = 2.0 ** np.arange(-3, 21)
 _MISFIT = 3.0  # nats by which the counts must prefer a weaker prior
-# Rows share the regression's errors, so its strength is no evidence about any single one of them.
-_PRIOR_CERTAINTY = 0.5
 
 
 class Role(Enum):
@@ -79,7 +77,7 @@ class Shrunk(NamedTuple):
         return np.asarray((counts + self.strength * self.prior) / (counts.sum(axis=-1, keepdims=True) + self.strength))
 
     def concentration(self, counts: np.ndarray) -> np.ndarray:
-        return np.asarray(counts.sum(axis=-1) + min(self.strength, _PRIOR_CERTAINTY))
+        return np.asarray(counts.sum(axis=-1) + self.strength)
 
 
 class Regression:
