@@ -100,7 +100,7 @@ if __name__ == "__main__":
     parser.add_argument("--shapes", nargs="+", choices=SHAPES | MEASURED, default=[*SHAPES, *MEASURED])
     parser.add_argument("--changes", nargs="+", choices=CHANGES | REDRAWN, default=list(CHANGES))
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--corners", type=int, default=500, help="how many of all the corners to try, at random")
+    parser.add_argument("--corners", type=int, default=300, help="how many of all the corners to try, at random")
     chosen = parser.parse_args()
     warnings.simplefilter("ignore")  # a few of the columns drawn look like row numbers
     kinds = [(states, shape) for shape in chosen.shapes for states in ([0] if shape in MEASURED else chosen.states)]

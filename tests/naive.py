@@ -68,6 +68,10 @@ def family_score(name, columns, states, child, parents, weights=None):
             evenly = sum(math.lgamma(n + pseudo) - math.lgamma(pseudo) for n in others)
             evenly += math.lgamma(pseudo * (r - 1)) - math.lgamma(pseudo * (r - 1) + sum(others))
             options.append(betaln(most + 1, sum(others) + 1) + evenly - math.log(8 * r))
+    if len(rows) == 1 and r >= 4:
+        centre = [max(1, round(32 * 16 * r * (margin[k,] + 1) / (size + r))) for k in range(r)]
+        fit = sum(n * math.log(centre[k] / sum(centre)) for (k,), n in margin.items())
+        options.append(fit - (r - 1) / 2 * math.log(1 + 2.5 * size / r) - math.log(8))
     fee = 0.5 * (len(rows) ** 2 - 1) / size
     return logsumexp(options) - math.log(8) - fee - sum(math.log(max(len(states), 32) * states[p] / 2) for p in parents)
 

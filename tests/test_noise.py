@@ -126,3 +126,8 @@ def test_a_heavy_respondent_with_two_rare_states_is_one_coincidence(learner):
     data["u"], data["v"], weights[0] = data.index % 53 == 0, data.index % 59 == 0, 12
     data[1] = data[0] ^ (data.index % 5 == 0)
     assert skeleton(learner(data, sample_weight=weights)) == {frozenset((0, 1))}
+
+
+@learners
+def test_a_false_parent_is_no_cheap_way_to_name_a_long_tail(learner):
+    assert not learner(noise(20_000, 8, 500, skew=0.9).astype("category")).edges

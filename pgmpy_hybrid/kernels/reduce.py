@@ -20,9 +20,9 @@ PSEUDO_STEPS = 32  # pseudo-counts are multiples of 1/32, so one look-up table o
 # Naming a centre costs half the log of 1 + this many times the rows a state, for each free state. That is about what
 # a variable without parents pays for its distribution, so a false parent is no cheaper way to name it.
 CENTRE_PRECISION = 2.5
-# From this many states, a lone prior may also cover all but the commonest. Otherwise a false parent would be the
-# cheapest way to say "mostly one value, and the rest evenly".
-_FEWEST_APART = 4
+# From this many states, a variable without parents may also say "mostly one value, and the rest evenly", or name its
+# distribution outright. Otherwise a false parent would be the cheapest way to say those.
+_MANY_STATES = 4
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _NEGLIGIBLE_NATS = 37.0  # a term this far below another is lost in rounding their sum
 _SMALL_COUNTS = 32  # equal counts below this are merged; larger ones seldom repeat
@@ -142,27 +142,52 @@ def _dirichlet(
         if prior >= priors.flat:
             # A centre comes from the data, so it is paid for, as precisely as this many rows pin it down.
             evidence = min(rows * (row_steps[0] / PSEUDO_STEPS + 1), observations)
-            total -= (states - 1) / 2 * math.log(1 + CENTRE_PRECISION * evidence / states)
+            total -= _centre_cost(states, evidence)
         if prior < by_prior.size:
             by_prior[prior] = total
         top, scaled = _add_in_logs(top, scaled, total)
-    if rows == 1:
-        most = 0.0
-        for i in range(cells):
-            most = max(most, cell_counts[i] * unit)
-        rest = observations - most
-        # Name the commonest state, and give it a share of its own.
-        apart = math.lgamma(most + 1) + math.lgamma(rest + 1) - math.lgamma(observations + 2) - math.log(states)
-        for pseudo in priors.lone:
-            terms = 0.0
-            for i in range(cells):
-                terms += cell_repeats[i] * _log_rising(cell_counts[i] * unit, pseudo, grid)
-            terms += priors.lone_share
-            top, scaled = _add_in_logs(top, scaled, terms - _log_rising(observations, pseudo * states, grid))
-            if states >= _FEWEST_APART:
-                terms += apart - _log_rising(most, pseudo, grid) - _log_rising(rest, pseudo * (states - 1), grid)
-                top, scaled = _add_in_logs(top, scaled, terms)
+    if rows == 1 and priors.lone.size:
+        lone = _lone_likelihood(cell_counts[:cells], cell_states, cell_repeats, measure, child, states, observations)
+        top, scaled = _add_in_logs(top, scaled, lone + priors.lone_share)
     return top + math.log(scaled / len(priors.steps)) - measure.constant * (rows * rows - 1) / observations
+
+
+@helper
+def _lone_likelihood(
+    counts: np.ndarray,
+    child_states: np.ndarray,
+    repeats: np.ndarray,
+    measure: Measure,
+    child: int,
+    states: int,
+    observations: float,
+) -> float:
+    """The log of the summed likelihoods of one row under the further priors that only such a table has."""
+    priors, unit, grid, top, scaled = measure.priors, measure.unit, measure.grid, -math.inf, 0.0
+    centre, centre_steps = priors.steps[-1, priors.first_state[child] :], priors.row_steps[-1, child]
+    most = at_centre = 0.0
+    for i in range(len(counts)):
+        most = max(most, counts[i] * unit)
+        at_centre += repeats[i] * ((counts[i] * unit * math.log(centre[child_states[i]] / centre_steps) + grid) - grid)
+    rest = observations - most
+    # Name the commonest state, and give it a share of its own.
+    apart = math.lgamma(most + 1) + math.lgamma(rest + 1) - math.lgamma(observations + 2) - math.log(states)
+    for pseudo in priors.lone:
+        terms = 0.0
+        for i in range(len(counts)):
+            terms += repeats[i] * _log_rising(counts[i] * unit, pseudo, grid)
+        top, scaled = _add_in_logs(top, scaled, terms - _log_rising(observations, pseudo * states, grid))
+        if states >= _MANY_STATES:
+            terms += apart - _log_rising(most, pseudo, grid) - _log_rising(rest, pseudo * (states - 1), grid)
+            top, scaled = _add_in_logs(top, scaled, terms)
+    if states >= _MANY_STATES:  # the centre itself, which thinly filled rows would otherwise come closer to
+        top, scaled = _add_in_logs(top, scaled, at_centre - _centre_cost(states, observations))
+    return top + math.log(scaled)
+
+
+@helper
+def _centre_cost(states: int, evidence: float) -> float:
+    return (states - 1) / 2 * math.log(1 + CENTRE_PRECISION * evidence / states)
 
 
 @inlined
