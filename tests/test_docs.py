@@ -45,4 +45,4 @@ def test_page(page):
     names = {}
     for block in blocks(page):
         exec(compile(block, page.name, "exec"), names)
-    assert set(names["dag"]) >= set(data) and names["dag"].edges
+    assert any(set(names["dag"]) >= set(table) for table in (data, checkups())) and names["dag"].edges

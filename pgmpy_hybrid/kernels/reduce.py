@@ -122,7 +122,7 @@ def _dirichlet(
     by_prior: np.ndarray,
 ) -> float:
     """The log marginal likelihood of the list `inner`, averaged over the priors."""
-    priors, unit, grid, outer = measure.priors, measure.unit, measure.grid, inner + 1
+    priors, outer = measure.priors, inner + 1
     rows = sizes[outer]
     if rows == 0:
         by_prior[:] = 0.0
