@@ -151,7 +151,7 @@ def test_predict_gives_numbers_and_dates_and_leaves_known_values(model):
     rows = people(400, 1)
     found = model.predict(rows.drop(columns=["lab", "day"]))
     assert np.abs(found.lab / np.exp(rows.age / 40 + 0.045) - 1).mean() < 0.08
-    assert found.day.between("2021-02-01", "2021-06-01").all()
+    assert found.day.between("2021-02-01", "2021-06-01").all() and found.day.equals(found.day.dt.normalize())
     holed = rows.astype({"age": "Int64", "lab": "float32"}).mask(np.random.default_rng(0).random(rows.shape) < 0.2)
     filled = model.predict(holed)
     pd.testing.assert_frame_equal(filled.mask(holed.isna())[["age", "lab", "day"]], holed[["age", "lab", "day"]])

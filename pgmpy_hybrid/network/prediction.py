@@ -86,8 +86,13 @@ def _raw_values(ranges: Ranges, numbers: np.ndarray) -> pd.Index:
     if ranges.scale.kind == "number":
         is_whole = ranges.are_labels and all(mean.is_integer() and abs(mean) < 2**53 for mean in ranges.means)
         return values.astype(np.int64) if is_whole else values
-    # Over days, fractions of a second are only clutter.
-    return pd.Index(ranges.scale.values(np.rint(numbers))) if np.ptp(ranges.means) > _DAY else values
+    if ranges.are_labels:
+        return values
+    # A finer unit than the spread calls for is only clutter.
+    spread, are_plain_dates = np.ptp(ranges.means), ranges.scale.kind == "date" and not ranges.scale.timezone
+    if are_plain_dates and spread > 14 * _DAY:
+        return values.round("D")
+    return pd.Index(ranges.scale.values(np.rint(numbers))) if spread > 3600 else values
 
 
 def _fill(
