@@ -13,7 +13,7 @@ import numpy as np
 
 from ..graph.dag import Parents
 from ..runtime.workers import Workers
-from ..scores.probabilities import Posterior, choose_smoothing
+from ..scores.probabilities import Posterior, Smoothing, choose_smoothing
 from ..statistics.counts import family_counts
 from ..statistics.table import Table
 from .recoding import recoded
@@ -69,7 +69,11 @@ class Families:
         # Ranges are uneven by design, so a lone measurement's must not be pulled towards equal shares.
         chosen |= {v: Shrunk(Axis(self.margins[v]).shares, 1.0) for v in self._lone}
         if plain := [v for v in range(len(own)) if v not in chosen]:
-            priors = choose_smoothing([own[v] for v in plain], [self.margins[v] > 0 for v in plain])
+            priors = self._plain_priors(plain, own)
+            if counts is not self.known:
+                # Expected counts echo the prior that made them. The whole rows do not, but are few. Each gets half.
+                fair = self._plain_priors(plain, [self._natural(v, found) for v, found in enumerate(self.known)])
+                priors = [a._replace(shares=(a.shares + b.shares) / 2) for a, b in zip(priors, fair, strict=True)]
             chosen |= dict(zip(plain, priors, strict=True))
         for v, (_, when_set) in self._by_flag.items():
             chosen[v] = _Flagged(chosen[v], (when_set + 1) / (when_set + 1).sum())
@@ -82,6 +86,9 @@ class Families:
             [self._natural(v, smoothing[v].table(counts[v])) for v in variables],
             [self._natural(v, smoothing[v].concentration(self.known[v])) for v in variables],
         )
+
+    def _plain_priors(self, variables: list[int], counts: list[np.ndarray]) -> list[Smoothing]:
+        return choose_smoothing([counts[v] for v in variables], [self.margins[v] > 0 for v in variables])
 
     def _natural(self, v: int, array: np.ndarray) -> np.ndarray:
         return array[0, ...] if v in self._flags else array
