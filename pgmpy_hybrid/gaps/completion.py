@@ -6,7 +6,7 @@ import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, arcs, from_arcs
-from ..hybrid.driver import search
+from ..hybrid.driver import search, settle
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.counted import CountedScore
@@ -22,6 +22,7 @@ from .amounts import content_order, fill_amounts
 from .imputation import Imputer
 
 _MAX_ROUNDS = 8
+_MOSTLY_KNOWN = 0.8  # of each column. With more gaps, searching afresh in each round measured better
 _EFFORT = 0.25  # more rounds of a quick search measured better than fewer of a thorough one
 
 
@@ -46,11 +47,20 @@ def _filled_states(table: Table, worth: float, workers: Workers, progress: Progr
     )
     imputer.sweep([(parent,) if parent >= 0 else () for parent in links], imputer.sweeps)
     rounds = min(_MAX_ROUNDS, imputer.sweeps - 2)
+    run = None
     for _ in range(rounds):
-        filled = imputer.table().discounted(worth)
-        test = InformationTest(filled, pair_matrix(filled, workers, quiet).values, workers)
-        score, random = CountedScore("map-mdl", filled, workers, MAX_TABLE_CELLS), np.random.default_rng(0)
-        run = search(test, score, constraints, effort=_EFFORT, random=random, workers=workers, progress=quiet)
+        filled, random = imputer.table().discounted(worth), np.random.default_rng(0)
+        score, information = (
+            CountedScore("map-mdl", filled, workers, MAX_TABLE_CELLS),
+            pair_matrix(filled, workers, quiet).values,
+        )
+        if run is None or imputer.least_known < _MOSTLY_KNOWN:
+            test = InformationTest(filled, information, workers)
+            run = search(test, score, constraints, effort=_EFFORT, random=random, workers=workers, progress=quiet)
+        else:  # few values have changed, so the last round's graph is nearly right
+            run = settle(
+                run, score, constraints, information, effort=_EFFORT, random=random, workers=workers, progress=quiet
+            )
         imputer.sweep(_borne_out(run.parents, table, workers), imputer.sweeps)
         progress.advance(1 / rounds)
     return imputer

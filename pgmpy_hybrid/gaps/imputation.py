@@ -43,9 +43,9 @@ class Imputer:
             holes = np.argwhere(self._codes[:-1, start : start + step] == self._states[:, None])
             self._blocks.append((holes + np.array([0, start])).astype(np.uint32, order="C"))
         margins = [table.state_totals(v)[order] for v, order in enumerate(self._by_frequency)]
-        known = min(margin.sum() for margin in margins) / table.sample_size
+        self.least_known = min(margin.sum() for margin in margins) / table.sample_size  # a share of the rows
         # EM closes in on the answer by the share that is known, each sweep.
-        self.sweeps = min(_MAX_SWEEPS, math.ceil(2.5 / known) + 2)
+        self.sweeps = min(_MAX_SWEEPS, math.ceil(2.5 / self.least_known) + 2)
         self._draw([()] * table.variables, [margin / margin.sum() for margin in margins])
 
     def table(self) -> Table:
