@@ -63,8 +63,7 @@ def search(
 
     gains = ArcGains(score, constraints, information, dependent=~skeleton.independent)
     parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
-    exact_optimum_follows = effort > 0 and constraints.size <= MAX_EXACT_VARIABLES
-    for _ in range(0 if exact_optimum_follows else REORIENTATIONS):
+    for _ in range(_reorientations(effort, constraints.size)):
         if parents != oriented:
             parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, information, orders)
         parents = _repair(parents, gains, log)
@@ -106,6 +105,11 @@ def settle(
         else:
             log.history.append(("refine", starts[0]))
     return replace(run, history=log.history, seconds=log.seconds)
+
+
+def _reorientations(effort: float, size: int) -> int:
+    """How often stages 6 to 8 may run again. Stage 9 does the work of all but the first, or of all if it is exact."""
+    return REORIENTATIONS if effort == 0 else int(size > MAX_EXACT_VARIABLES)
 
 
 def _best_first(parents: Parents, start: Parents | None, gains: ArcGains, log: Log) -> list[Parents]:

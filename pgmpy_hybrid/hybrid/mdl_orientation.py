@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import compress, product
+from itertools import chain, compress, product
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -101,9 +101,12 @@ def _groups(parents: Parents, edges: Edges) -> list[Edges]:
     """Edges interact where they share a variable or could lie on one cycle: they are in one strong component."""
     if not edges:
         return []
-    both_ways = np.array(edges, np.int32)
-    links = np.concatenate([np.array(arcs(parents), np.int32).reshape(-1, 2), both_ways, both_ways[:, ::-1]])
-    graph = csr_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(len(parents), len(parents)))
+    sources = [list(members) for members in parents]  # turning every arc round leaves the components as they are
+    for a, b in edges:
+        sources[a].append(b)
+        sources[b].append(a)
+    columns, starts = np.fromiter(chain(*sources), np.int32), np.cumsum([0, *map(len, sources)], dtype=np.int32)
+    graph = csr_array((np.ones(len(columns)), columns, starts), shape=(len(parents), len(parents)))
     components = connected_components(graph, connection="strong")[1].tolist()
     groups = defaultdict(list)
     for a, b in edges:

@@ -113,7 +113,10 @@ def _waves(adjacent: np.ndarray, information: np.ndarray, max_cond_vars: int, wo
     """Each wave reads `adjacent` as it is when its turn comes."""
     for size, widths in ((1, SINGLE_WAVES), (2, PAIR_WAVES)):
         if size <= max_cond_vars:
-            yield from (partial(_small_sets, adjacent, information, workers, size, among) for among in widths)
+            for among in widths:
+                yield partial(_small_sets, adjacent, information, workers, size, among)
+                if among >= len(adjacent) - 2:  # a wider wave would only repeat this one
+                    break
     if max_cond_vars >= 3:
         yield partial(_neighbourhoods, adjacent, max_cond_vars)
 

@@ -5,7 +5,7 @@ This lays the families out as `kernels/orders.py` reads them, and shares the run
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _MOVES_A_CALL = 1 << 15  # compiled code ignores Ctrl-C
 _LINK_SECONDS = 4e-8  # what a sweep takes for each neighbour of each variable
 
 
+@lru_cache(maxsize=8)
 def cooling_schedules(runs: int, rows: float) -> np.ndarray:
     """`[run, sweep]`: temperatures that fall geometrically."""
     hot = np.maximum(rows * np.resize(HEATS, runs), 2 * COLD)[:, None]

@@ -94,11 +94,11 @@ class InformationTest:
         if self.table.is_complete:  # the bound needs every pair measured on the same rows
             most_freedom = strata * (states[x] - 1) * (states[y] - 1)
             hopeful &= self._least_information(x, y, given) < self._limits(most_freedom, all_rows)
-        run = np.flatnonzero(hopeful)
+        verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x), bool))
+        if not len(run := np.flatnonzero(hopeful)):
+            return verdicts
         found = dependence(self.table, requests(x[run], given[run], y[run]), self.workers)
         sparse = self._too_sparse(np.maximum(found.area, least_cells[run]), found.rows)
-
-        verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x), bool))
         verdicts.independent[run] = ~sparse & (found.information < self._limits(found.freedom, found.rows))
         verdicts.information[run] = np.where(found.rows > 0, found.information, np.inf)
         verdicts.vacuous[run] = found.freedom == 0

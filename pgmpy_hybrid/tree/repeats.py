@@ -99,7 +99,7 @@ def _chances(table: Table, information: np.ndarray, examples: np.ndarray, copies
 
 def _design_effect(patterns: _Patterns) -> float:
     """By how much copies inflate the variance of a count, or 1 where these rows' repeats may well be natural."""
-    if np.count_nonzero(patterns.repeated) < _FEWEST_REPEATS or any(_thin_out(patterns, share) for share in (0.2, 0.5)):
+    if np.count_nonzero(patterns.repeated) < _FEWEST_REPEATS:
         return 1.0
     copies = patterns.sizes**2 / patterns.alone
     capped = np.minimum(copies, _MAX_COPIES * np.median(copies))
@@ -107,13 +107,17 @@ def _design_effect(patterns: _Patterns) -> float:
     independent = math.fsum(patterns.alone * kept)
     excess = math.fsum(patterns.alone * kept * (capped - 1)) / independent
     by_chance = math.fsum(patterns.sizes * kept * patterns.expected) / independent
-    if excess - by_chance <= _MILD_EXCESS:
-        return 1 + excess if excess > _MILD_MARGIN * by_chance else 1.0
+    is_mild = excess - by_chance <= _MILD_EXCESS
+    margin = _MILD_MARGIN if is_mild else _HEAVY_MARGIN
+    if excess <= margin * by_chance or any(_thin_out(patterns, share) for share in (0.2, 0.5)):
+        return 1.0
+    if is_mild:
+        return 1 + excess
     # A few patterns that recur many times may be all that a rule allows, as in a truth table, which a tree misses.
     could_be_copies = (
         len(copies) >= _MANY_PATTERNS or np.mean(~patterns.repeated) >= _FEWEST_SINGLES or _is_unnatural(copies)
     )
-    return 1 + excess if could_be_copies and excess > _HEAVY_MARGIN * by_chance else 1.0
+    return 1 + excess if could_be_copies else 1.0
 
 
 def _thin_out(patterns: _Patterns, share: float) -> bool:
