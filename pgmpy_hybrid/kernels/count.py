@@ -19,6 +19,8 @@ from .table import WORD_GROUP, Table
 BLOCK = 256  # words of 64 rows counted at a time, so that the bitsets stay in cache
 MAX_MASKS = 128  # a bitset is kept only for a cell with this share of a block, or more
 MAX_DENSE_CELLS = 1 << 20  # 8 MB of counts; a larger table misses the cache so often that sorting is quicker
+_LARGEST_TOGETHER = 4  # tables of the largest size that can share the work on their base
+_MANY_CELLS = 128  # from this many base cells, it pays to leave out the strata that hold no row
 _WEIGHING_COST = 10  # adding up the weights of a word's rows costs this many popcounts
 _VECTOR_GAIN = 6  # vector code finds the cells of this many rows while scalar code finds one
 
@@ -26,6 +28,7 @@ _VECTOR_GAIN = 6  # vector code finds the cells of this many rows while scalar c
 class CountScratch(NamedTuple):
     """One thread's working memory for counting. Rows are numbered from the start of their block."""
 
+    most_cells: int  # in a table that is laid out; a larger one is sorted
     counts: np.ndarray  # int64 [extra, base cell, extra's code], flat: the result, in units
     masks: np.ndarray  # uint64 [mask, word]: a full cell's rows. Each split reads one half and writes the other
     mask_cells: np.ndarray  # int64 [mask]: its base cell
@@ -35,13 +38,17 @@ class CountScratch(NamedTuple):
     rest_rows: np.ndarray  # uint32 [listed row]: the same, as a list
     rest_cells: np.ndarray  # uint32 [listed row]: its base cell
     places: np.ndarray  # uint32 [row]: its cell, where vector code works out all rows' at once
+    renumbered: np.ndarray  # uint32 [base cell]: its place once the empty strata are left out
 
 
 def new_count_scratch(rows: int) -> CountScratch:
     masks, words, listed = 2 * (MAX_MASKS + 1), min(BLOCK, rows // 64 + WORD_GROUP), min(64 * BLOCK, rows)
+    # With over three cells a row, clearing and reading a table takes longer than sorting its rows. In a table of one
+    # block, empty strata cost little, and the large families that a search reaches have many.
+    most_cells = min(max((12 if rows <= 64 * BLOCK else 3) * rows, 1 << 12), MAX_DENSE_CELLS)
     return CountScratch(
-        # With over three cells a row, clearing and reading a table takes longer than sorting its rows.
-        counts=np.empty(min(max(3 * rows, 1 << 12), MAX_DENSE_CELLS), np.int64),
+        most_cells=most_cells,
+        counts=np.empty(min(_LARGEST_TOGETHER * most_cells, MAX_DENSE_CELLS), np.int64),
         masks=np.empty((masks, words), np.uint64),
         mask_cells=np.empty(masks, np.int64),
         mask_sizes=np.empty(masks, np.int64),
@@ -50,20 +57,24 @@ def new_count_scratch(rows: int) -> CountScratch:
         rest_rows=np.empty(listed, np.uint32),
         rest_cells=np.empty(listed, np.uint32),
         places=np.empty(listed, np.uint32),
+        renumbered=np.empty(most_cells, np.uint32),
     )
 
 
 @helper
-def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cells: int, extras: np.ndarray) -> None:
-    """Lay out one [base cell, extra's code] table after another in `scratch.counts`."""
+def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cells: int, extras: np.ndarray) -> int:
+    """Lay out one [base cell, extra's code] table after another in `scratch.counts`, and return their base cells.
+
+    Those may be fewer than `base_cells`: where no parent has gaps, strata that hold no row may be left out.
+    """
     counts, popcounts, has_bits = scratch.counts, 0, True
     for extra in extras:
         popcounts += table.widths[extra] - 1
         has_bits &= table.first_bit[extra] >= 0
+    shrinks = base_cells >= _MANY_CELLS and table.bits.shape[1] <= BLOCK  # a later block could fill an empty stratum
     for variable in base:
         has_bits &= table.first_bit[variable] >= 0
-    for i in range(base_cells * (popcounts + extras.size)):
-        counts[i] = 0
+        shrinks &= table.widths[variable] == table.states[variable]
     # A bitset pays off where its words cost less than its rows would. In popcounts, a listed row costs about 3 an
     # extra, and making either a word or a listed row about 5. No cell has 65 rows a word.
     word_cost = popcounts * (_WEIGHING_COST if table.weights.size else 1) + 5
@@ -73,12 +84,18 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
         words = min(BLOCK, table.bits.shape[1] - start)
         low, high = _split_into_masks(table, scratch, base, start, words, int(rows_a_word * words) + 1)
         span = listed = min(64 * words, table.codes.shape[1] - 64 * start)
-        most = 0
         for m in range(low, high):
             listed -= scratch.mask_sizes[m]
-            if start == 0 and scratch.mask_sizes[m] > most:
-                largest, most = scratch.mask_cells[m], scratch.mask_sizes[m]
         _list_rest(table, scratch, base, start, span, listed)
+        if shrinks:
+            base_cells = _drop_empty_strata(scratch, base_cells, table.widths[base[-1]], listed, low, high)
+        if start == 0:
+            for i in range(base_cells * (popcounts + extras.size)):
+                counts[i] = 0
+            most = 0
+            for m in range(low, high):
+                if scratch.mask_sizes[m] > most:
+                    largest, most = scratch.mask_cells[m], scratch.mask_sizes[m]
         weights, offset = scratch.weights[: span if table.weights.size else 0], 0
         for i in range(weights.size):
             weights[i] = table.weights[uint64(64 * start + i)]
@@ -105,6 +122,33 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
                 left -= counts[uint64(offset + cell * width + code)]
             counts[offset + largest * width + code] += left
         offset += base_cells * width
+    return base_cells
+
+
+@inlined
+def _drop_empty_strata(scratch: CountScratch, base_cells: int, width: int, listed: int, low: int, high: int) -> int:
+    """Renumber the cells of the listed rows and of these masks, and return how many cells are left.
+
+    A stratum is the `width` cells that differ only in the child's code.
+    """
+    renumbered, cells, mask_cells, kept = scratch.renumbered, scratch.rest_cells, scratch.mask_cells, 0
+    for cell in range(base_cells):
+        renumbered[cell] = 0
+    for i in range(listed):
+        renumbered[cells[i]] = 1
+    for m in range(low, high):
+        renumbered[mask_cells[m]] = 1
+    for first in range(0, base_cells, width):
+        is_met = 0
+        for code in range(width):
+            is_met |= renumbered[uint64(first + code)]
+            renumbered[uint64(first + code)] = kept + code
+        kept += is_met * width
+    for i in range(listed):
+        cells[i] = renumbered[cells[i]]
+    for m in range(low, high):
+        mask_cells[m] = renumbered[mask_cells[m]]
+    return kept
 
 
 @inlined

@@ -104,9 +104,9 @@ def _design_effect(patterns: _Patterns) -> float:
     copies = patterns.sizes**2 / patterns.alone
     capped = np.minimum(copies, _MAX_COPIES * np.median(copies))
     kept = capped / copies
-    independent = math.fsum(patterns.alone * kept)
-    excess = math.fsum(patterns.alone * kept * (capped - 1)) / independent
-    by_chance = math.fsum(patterns.sizes * kept * patterns.expected) / independent
+    independent = _sum(patterns.alone * kept)
+    excess = _sum(patterns.alone * kept * (capped - 1)) / independent
+    by_chance = _sum(patterns.sizes * kept * patterns.expected) / independent
     is_mild = excess - by_chance <= _MILD_EXCESS
     margin = _MILD_MARGIN if is_mild else _HEAVY_MARGIN
     if excess <= margin * by_chance or any(_thin_out(patterns, share) for share in (0.2, 0.5)):
@@ -118,6 +118,11 @@ def _design_effect(patterns: _Patterns) -> float:
         len(copies) >= _MANY_PATTERNS or np.mean(~patterns.repeated) >= _FEWEST_SINGLES or _is_unnatural(copies)
     )
     return 1 + excess if could_be_copies else 1.0
+
+
+def _sum(values: np.ndarray) -> float:
+    """The same for any order of the rows."""
+    return float(np.sort(values).sum())
 
 
 def _thin_out(patterns: _Patterns, share: float) -> bool:
