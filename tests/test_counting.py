@@ -66,13 +66,14 @@ def test_scores_match_naive(name, seed, rows, states, weighting, depth):
 
 
 @pytest.mark.parametrize("depth", [0, 2, 4])
-def test_tall_data_whose_blocks_differ(depth, workers):
+@pytest.mark.parametrize("weighting", ["none", "fractional"])
+def test_tall_data_whose_blocks_differ(depth, weighting, workers):
     states = [3, 2, 4, 2, 3, 20, 2]
-    columns, _ = draw_data(depth, 40_001, states, "none")
+    columns, weights = draw_data(depth, 40_001, states, weighting)
     columns = columns[:, np.lexsort(columns[:2])]  # the first block's largest cell is absent from later ones
     batch = extensions(depth, 7)
-    expected = [naive.dependence(columns, states, 0, x, range(1, depth + 1))[0] for x in batch.extras]
-    assert dependence(table_of(columns, states), batch, workers).total == pytest.approx(expected, abs=1e-6)
+    expected = [naive.dependence(columns, states, 0, x, range(1, depth + 1), weights)[0] for x in batch.extras]
+    assert dependence(table_of(columns, states, weights), batch, workers).total == pytest.approx(expected, abs=1e-6)
 
 
 def test_sorting_more_rows_than_the_usual_scratch_holds(workers):

@@ -6,10 +6,13 @@ from itertools import combinations
 import naive
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from oracles import DSeparation, RegressionScore
+from pgmpy.causal_discovery import ExpertKnowledge
 from samples import noisy_chain, random_dag, random_network, table_of
 
+from pgmpy_hybrid import HybridSearch
 from pgmpy_hybrid.graph.constraints import Constraints
 from pgmpy_hybrid.graph.dag import arcs, from_arcs
 from pgmpy_hybrid.graph.equivalence import reversible_arcs
@@ -167,3 +170,16 @@ def test_reversible_arcs_match_enumeration(seed):
         members = [found for found in same if all(found.has_edge(*arc) for arc in known)]
         expected = {(a, b) for a, b in dag.edges if any(found.has_edge(b, a) for found in members)}
         assert reversible_arcs(from_arcs(6, dag.edges), known) == expected
+
+
+def test_a_skeleton_too_dense_to_direct_still_gives_its_strong_and_required_arcs():
+    r = np.random.default_rng(0)
+    data = pd.DataFrame(r.integers(0, 4, (60, 150))).add_prefix("v").assign(twin=lambda frame: frame.v0)
+    knowledge = ExpertKnowledge(required_edges=[("v1", "v2")])
+    dag = HybridSearch(data).estimate(expert_knowledge=knowledge, effort=0, show_progress=False)
+    assert dag.has_edge("v1", "v2") and dag.to_undirected().has_edge("v0", "twin") and len(dag.edges) < 6
+
+
+def test_more_columns_than_the_memory_allows_are_refused():
+    with pytest.raises(ValueError, match="up to 10,000 columns, and the data has 10,001"):
+        HybridSearch(np.eye(2, dtype=int)[:, np.arange(10_001) % 2]).estimate(show_progress=False)

@@ -29,6 +29,7 @@ from .explanation import Explanation, Record, Summary
 from .problem import Problem, read_start
 
 MAX_EFFORT = 100
+MAX_COLUMNS = 10_000  # the search holds about 50 bytes for each of their squared number: 5 GB
 _STRENGTH = "conditional mutual information (nats)"
 
 
@@ -252,6 +253,11 @@ class HybridSearch(EncodedEstimator):
         return self._record
 
     def _prepared(self, workers: Workers, progress: Progress) -> Problem:
+        if (columns := len(self._dataset.labels)) > MAX_COLUMNS:
+            raise ValueError(
+                f"HybridSearch takes up to {MAX_COLUMNS:,} columns, and the data has {columns:,}. "
+                "Drop some, or use ChowLiuTree."
+            )
         if self._problem is None:
             self._problem = Problem(self._dataset, self._prepared_sample(workers, progress), workers, progress)
         return self._problem

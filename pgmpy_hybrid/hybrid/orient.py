@@ -20,6 +20,9 @@ from ..scores.base import Score
 from .prune import Skeleton
 
 COLLIDER_EVIDENCE = 3.0  # nats, or odds of 20 to 1
+# With too few rows to test, a wide table keeps nearly all its edges, and they would fill the memory. Those beyond this
+# many at both ends are left to stage 7.
+DIRECTED_DEGREE = 100
 COLLIDER_NEIGHBOURS = 10  # a variable's strongest edges, whose pairs are tried. A hub's pairs would be too many
 
 
@@ -34,7 +37,7 @@ class Triple(NamedTuple):
 
 def apply_knowledge(skeleton: Skeleton, constraints: Constraints) -> PartialGraph:
     """Stage 3, first half. An edge whose only allowed direction is impossible is dropped, the weakest first."""
-    x, y = skeleton.edges()
+    x, y = skeleton.edges(among=_worth_directing(skeleton, constraints))
     graph, allowed = PartialGraph(constraints.size, zip(x.tolist(), y.tolist(), strict=True)), constraints.allowed
     for parent, child in arcs(constraints.required):
         graph.direct(parent, child, "knowledge")
@@ -45,6 +48,18 @@ def apply_knowledge(skeleton: Skeleton, constraints: Constraints) -> PartialGrap
         if b in graph.undirected[a] and not _direct_if_possible(graph, constraints, parent, child, "knowledge"):
             graph.drop(a, b)
     return graph
+
+
+def _worth_directing(skeleton: Skeleton, constraints: Constraints) -> np.ndarray:
+    """The pairs that are required, or among the strongest edges of either end."""
+    worth = skeleton.adjacent.copy()
+    for v in np.flatnonzero(worth.sum(axis=1) > DIRECTED_DEGREE):
+        near = np.flatnonzero(worth[v])
+        strength = skeleton.strength[np.minimum(near, v), np.maximum(near, v)]
+        worth[v, near[np.argsort(-strength, kind="stable")[DIRECTED_DEGREE:]]] = False
+    for parent, child in arcs(constraints.required):
+        worth[parent, child] = True
+    return np.asarray(worth | worth.T)
 
 
 def orient_colliders(graph: PartialGraph, skeleton: Skeleton, score: Score, constraints: Constraints) -> None:

@@ -42,8 +42,10 @@ class Skeleton:
     independent: np.ndarray  # likewise: the pairs whose separating set is empty
     separations: dict[tuple[int, int], tuple[int, ...]] = field(default_factory=dict)
 
-    def edges(self) -> tuple[np.ndarray, np.ndarray]:
-        x, y = np.divmod(np.flatnonzero(self.adjacent), len(self.adjacent))
+    def edges(self, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each edge's lower and higher end. `among` is a symmetric matrix of the pairs to list."""
+        adjacent = self.adjacent if among is None else self.adjacent & among
+        x, y = np.divmod(np.flatnonzero(adjacent), len(adjacent))
         return x[x < y], y[x < y]
 
     def separating_set(self, a: int, b: int) -> tuple[int, ...] | None:
@@ -76,9 +78,8 @@ def prune(
     skeleton = Skeleton(adjacent & ~independent, test.information.copy(), independent)
     waves = list(_waves(skeleton.adjacent, test.information, max_cond_vars, workers))
     for wave in waves:
-        x, y = skeleton.edges()
+        x, y = skeleton.edges(among=~untested)
         weakest_first = np.argsort(test.information[x, y], kind="stable")
-        weakest_first = weakest_first[~untested[x, y][weakest_first]]
         for start in range(0, len(weakest_first), _BATCH_EDGES):
             batch = weakest_first[start : start + _BATCH_EDGES]
             edges, given = wave(x[batch], y[batch])
