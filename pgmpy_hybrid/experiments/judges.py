@@ -27,6 +27,7 @@ class OwnRowsScore(Score):
         for group, variables in design.split(np.arange(len(rows))):
             rows[variables] = scores[group].rows[variables]
         super().__init__(rows, whole.limit, whole.promising)
+        self.is_cheap = whole.is_cheap
 
     def extended(self, batch: Requests) -> np.ndarray:
         owners = np.arange(len(batch.children)).repeat(np.diff(batch.starts))

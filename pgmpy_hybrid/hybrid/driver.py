@@ -63,7 +63,7 @@ def search(
 
     gains = ArcGains(score, constraints, information, dependent=~skeleton.independent)
     parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
-    for _ in range(_reorientations(effort, constraints.size)):
+    for _ in range(_reorientations(score, effort, constraints.size)):
         if parents != oriented:
             parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, information, orders)
         parents = _repair(parents, gains, log)
@@ -72,7 +72,7 @@ def search(
 
     starts = _best_first(parents, start, gains, log)
     if effort > 0:
-        doubtful = _in_doubt(starts[0], skeleton.adjacent)
+        doubtful = None if score.is_cheap else _in_doubt(starts[0], skeleton.adjacent)
         log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress, doubtful)
     return Run(skeleton, graph.causes, graph.dropped, log.history, log.seconds)
 
@@ -107,9 +107,11 @@ def settle(
     return replace(run, history=log.history, seconds=log.seconds)
 
 
-def _reorientations(effort: float, size: int) -> int:
-    """How often stages 6 to 8 may run again. Stage 9 does the work of all but the first, or of all if it is exact."""
-    return REORIENTATIONS if effort == 0 else int(size > MAX_EXACT_VARIABLES)
+def _reorientations(score: Score, effort: float, size: int) -> int:
+    """How often stages 6 to 8 may run again. Where families are costly, stage 9 is left to do all but the first."""
+    if effort > 0 and size <= MAX_EXACT_VARIABLES:
+        return 0  # the exact optimum follows
+    return REORIENTATIONS if effort == 0 or score.is_cheap else 1
 
 
 def _best_first(parents: Parents, start: Parents | None, gains: ArcGains, log: Log) -> list[Parents]:

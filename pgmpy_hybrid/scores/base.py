@@ -21,6 +21,8 @@ from ..statistics.counting import padded, requests
 class Score(ABC):
     """Scores families, and says which ones it can model."""
 
+    is_cheap = False  # a family needs no pass over the rows, so the search need not spare any
+
     def __init__(self, rows: np.ndarray, limit: FamilyLimit, promising: FamilyLimit) -> None:
         self.rows = rows  # [child]: the rows that its families are scored on
         self.limit = limit  # the admissible families; the search asks for no others

@@ -21,6 +21,8 @@ _OWN_PARAMETERS = 2  # a mean and a variance
 class GaussianScore(TableScore):
     """`numbers[variable, row]` has no gaps, and `table` gives the rows' weights."""
 
+    is_cheap = True
+
     def __init__(self, name: str, numbers: np.ndarray, table: Table, workers: Workers) -> None:
         super().__init__(table._replace(states=np.full_like(table.states, 2)))
         size, rows, self._workers = table.variables, table.sample_size, workers

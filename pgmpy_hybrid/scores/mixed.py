@@ -37,6 +37,8 @@ _FEWEST_RANGES = 2  # what a measurement counts as in the size of a table, and i
 class MixedScore(TableScore):
     """Of a sample with amounts."""
 
+    is_cheap = True
+
     def __init__(self, sample: Sample, workers: Workers, max_cells: float = math.inf) -> None:
         table, self._discrete = sample.table, sample.discrete
         sizes = table._replace(states=np.where(self._discrete, table.states, _FEWEST_RANGES))
