@@ -16,6 +16,7 @@ from uuid import uuid4
 import numba
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.serialize import dumps
 
@@ -90,9 +91,20 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+class _HelperLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """A kernel is optimised together with its helpers. Doing each alone first only adds to the wait."""
+
+
+class _HelperCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), "helper")
+        return super().define_pipelines()
+
+
 def helper(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call."""
-    options.update(_OPTIONS, no_cpython_wrapper=True)
+    options.update(_OPTIONS, no_cpython_wrapper=True, pipeline_class=_HelperCompiler)
     return njit(**options)(function)
 
 
