@@ -110,7 +110,9 @@ if __name__ == "__main__":
         if rows * columns**2 <= MAX_WORK
     ]
     found = {}
-    for place in np.random.default_rng(chosen.seed).permutation(len(keys))[: chosen.corners]:
+    chances = np.array([(rows * columns**2) ** -0.3 for rows, _, columns, *_ in keys])  # large ones take minutes
+    count = min(chosen.corners, len(keys))
+    for place in np.random.default_rng(chosen.seed).choice(len(keys), count, False, chances / chances.sum()):
         key = keys[place]
         found[key] = corner(*key, chosen.seed)
         print(*key, found[key].round(2).tolist(), file=sys.stderr, flush=True)

@@ -35,12 +35,8 @@ from .scores.tables import MAX_TABLE_CELLS
 __all__ = ["ChowLiuTree", "HybridSearch"]
 
 Self = TypeVar("Self", bound="_Discovery")
-_READING = (
-    "state_names",
-    "measurements",
-    "weight_kind",
-    "n_jobs",
-)  # what the other style's constructors take beside the data
+# What the other style's constructors take beside the data.
+_READING = ("state_names", "measurements", "weight_kind", "n_jobs")
 
 
 class _Discovery(BaseEstimator, ABC):
