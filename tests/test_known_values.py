@@ -1,5 +1,7 @@
 """With gaps, every figure that is reported rests on the known values."""
 
+from types import SimpleNamespace
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -9,9 +11,12 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import mutual_info_score
 
 from pgmpy_hybrid import HybridSearch
+from pgmpy_hybrid.gaps import completion
 from pgmpy_hybrid.gaps.known import known_scores, supported_arcs
 from pgmpy_hybrid.graph.dag import from_arcs
+from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.scores.counted import SCORE_NAMES, CountedScore
+from pgmpy_hybrid.statistics.sample import Sample
 
 
 def learned(data, **options):
@@ -77,7 +82,15 @@ def test_a_weak_parent_with_many_gaps_does_not_cost_a_strong_one_its_rows():
     assert 0 < length(nx.DiGraph(["ab", "zb"])) - length(nx.DiGraph(["ab"])) < 15
 
 
-def test_an_arc_that_only_filled_values_support_is_not_written_into_the_draws():
+def test_an_arc_that_the_known_values_do_not_bear_out_is_not_written_into_the_draws(monkeypatch, workers):
+    x, y = np.arange(2400) % 2, np.full(2400, 2)
+    y[:400] = x[:400] ^ (np.arange(400) % 100 < 44)  # as much dependence as chance often gives
+    monkeypatch.setattr(completion, "search", lambda *_, **__: SimpleNamespace(parents=[(), (0,)]))
+    filled = completion.complete(Sample(table_of([x, y], [2, 2])), 1.0, workers, Progress()).table
+    assert 2400 * mutual_info_score(filled.column(0), filled.column(1)) < 5
+
+
+def test_columns_that_are_mostly_gaps_are_not_linked():
     def wrong_arcs(seed):
         r = np.random.default_rng(seed)
         data = pd.DataFrame(r.integers(0, 3, (1500, 12)), dtype=float)

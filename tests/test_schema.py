@@ -87,7 +87,7 @@ NUMERIC = ["1", "2 ", "2.0", "2.5", 1, 7]
 @given(st.lists(st.sampled_from([*TYPED, *NUMERIC, None]), min_size=1, max_size=9))
 def test_the_training_rows_get_the_codes_that_they_were_counted_with(cells):
     data = pd.DataFrame({"x": pd.Series(cells, dtype=object), "always": 1})
-    dataset = Dataset(data, Workers(), screen=False)
+    dataset = Dataset(data, Workers())
     codes, unseen = dataset.schema.encode(data, Workers())
     used = [v for v in (0, 1) if v not in dataset.ignored]  # an empty column's codes are a placeholder's
     assert codes[used].tolist() == dataset.table.codes[used].tolist() and not unseen

@@ -45,7 +45,7 @@ class Dataset:
     `values[i]` holds a measurement as floats on `scales[i]`, row for row with `table`, and NaN for a gap. `ignored` are
     the identifiers and empty columns. In `table`, both sorts are constant placeholders.
     `intervened[i]` marks the rows of `table` in which an experiment set the variable, if there are any.
-    `only` picks columns. `screen=False` is for rows that are scored and not learned from, which may be few or empty.
+    `only` picks columns.
     """
 
     def __init__(
@@ -57,7 +57,6 @@ class Dataset:
         weight_kind: str | None = None,
         *,
         only: Iterable[Hashable] | None = None,
-        screen: bool = True,
         measurements: Iterable[Hashable] | None = None,
         interventions: Any = None,
     ) -> None:
@@ -78,13 +77,13 @@ class Dataset:
             arrays = [array[weighted] for array in arrays]
         weights = None if given_weights is None else given_weights[weighted]
         identifiers = Identifiers(arrays, weights if self._are_counts(weights) else None, self.weight_kind == "counts")
-        reader = ColumnReader(named, INTEGER_ARRAY in self.frame.attrs, identifiers if screen else None)
+        reader = ColumnReader(named, INTEGER_ARRAY in self.frame.attrs, identifiers)
         codes, readings, problems = _read_columns(reader, self.labels, arrays, declared, workers)
-        if screen and not any(declared):
+        if not any(declared):
             self._check_layout(arrays, readings, codes, named)
         if problems:
             raise refusal({self.labels[v]: problems[v] for v in sorted(problems)})
-        if screen and all(reading.ignored_as == EMPTY for reading in readings):
+        if all(reading.ignored_as == EMPTY for reading in readings):
             raise ValueError(f"data has no values: {listing(self.labels)} are wholly empty.")
 
         columns = [reading.column for reading in readings]
@@ -94,11 +93,10 @@ class Dataset:
         self.scales = {v: reading.measured.scale for v, reading in enumerate(readings) if reading.measured}
         kept = _rows_with_values(codes, readings)
         weights = self._frequencies(None if weights is None else weights[kept])
-        if screen and given_weights is not None and weights is not None and weight_kind is None:
+        if given_weights is not None and weights is not None and weight_kind is None:
             check_guess = check_not_shares if self.weight_kind == "survey" else check_plausible
             check_guess(given_weights, self.frame, {label for label, v in self.ids.items() if v not in self.ignored})
-        if screen:
-            warn_of_guesses(dict(zip(self.labels, readings, strict=True)))
+        warn_of_guesses(dict(zip(self.labels, readings, strict=True)))
 
         codes, repeated = _packed(codes, columns, kept), _repeated_rows(weights, len(codes))
         if not isinstance(repeated, slice):

@@ -48,7 +48,7 @@ def named_measurements(measurements: Any, columns: list[Hashable], state_names: 
 class ColumnReader(NamedTuple):
     named: set[Hashable]  # the caller's measurements
     numbers_are_states: bool  # as in an integer array
-    identifiers: Identifiers | None  # None where none is looked for
+    identifiers: Identifiers
 
     def read(self, label: Hashable, array: Any, declared: list[Hashable] | None, out: np.ndarray) -> Reading:
         """Write the codes of a column to `out`."""
@@ -62,7 +62,7 @@ class ColumnReader(NamedTuple):
         if found is None or (may_be_measured and len(found.values) > FEW_STATES):
             measured = measure(array, label, found, is_named=is_named)
             if measured and _has_more_than(measured.numbers, 1 if is_named else FEW_STATES):
-                if not is_named and self.identifiers and self.identifiers.among_numbers(label, measured):
+                if not is_named and self.identifiers.among_numbers(label, measured):
                     return Reading(placeholder(out), ignored_as=IDENTIFIER)
                 return Reading(placeholder(out, measured.markers), measured)
         found = found or numbered(array)
@@ -78,7 +78,7 @@ class ColumnReader(NamedTuple):
         return Reading(column)
 
     def _identifies(self, states: int, known: np.ndarray) -> bool:
-        return self.identifiers is not None and self.identifiers.among_states(states, known)
+        return self.identifiers.among_states(states, known)
 
 
 def _starts_varied(array: Any) -> bool:
