@@ -98,6 +98,11 @@ def test_copies_are_discounted_by_their_design_effect():
     assert effective_rows(pd.concat([data, data]), weight_kind="counts") == 4000
 
 
+def test_a_small_narrow_table_doubled():
+    data = noise(50, 4, 2, skew=1.5)
+    assert effective_rows(pd.concat([data, data])) == 50
+
+
 def test_one_common_row_is_no_reason_to_doubt_the_others():
     data = noise(2000, 12, 5)
     assert effective_rows(pd.concat([data, data[:20], *[data[:1]] * 100])) > 2000

@@ -21,7 +21,8 @@ from ..statistics.sample import Sample
 from ..statistics.table import Table
 from .spanning import spanning_forest
 
-_FEWEST_PATTERNS = 20  # the counts of fewer distinct rows can share a factor by design
+_FEWEST_PATTERNS = 8  # fewer distinct rows say nothing about copies
+_SURE_PATTERNS = 20  # the counts of fewer can share a factor by design, as in a textbook's table
 _MAX_FACTOR = 10  # a larger common factor is a unit, as in counts rounded to hundreds
 _FEWEST_REPEATS = 2  # one may be a coincidence
 _THIN = 0.6  # the rarest rows of clean samples have well under this much of an even share of the repeats
@@ -81,7 +82,7 @@ def row_worth(sample: Sample, information: np.ndarray, weight_kind: str | None) 
         chances[table.column(v)[examples] < table.states[v]] /= values_a_range
     found = _Patterns(copies * table.unit, alone, repeated, chances * table.sample_size)
     # All rows give the better estimate, but where common ones repeat by chance, only the rarer half gives any.
-    effect = _design_effect(found)
+    effect = _design_effect(found) if len(patterns) >= _SURE_PATTERNS else 1.0
     if effect == 1 and len(patterns) >= _FEWEST_HALVED:
         effect = _design_effect(found.rarest(0.5))
     worth = 1 / max(effect, _common_factor(copies) if whole else 1)
@@ -146,4 +147,5 @@ def _is_unnatural(copies: np.ndarray) -> bool:
 def _common_factor(copies: np.ndarray) -> int:
     """Narrow tables have no rare rows, but there a doubled file shows in counts that vary and yet are all even."""
     factor = int(np.gcd.reduce(copies))
-    return factor if factor <= _MAX_FACTOR and copies.min() < copies.max() else 1
+    most = _MAX_FACTOR if len(copies) >= _SURE_PATTERNS else 2 * (copies.min() == 2)  # only a small table, doubled
+    return factor if factor <= most and copies.min() < copies.max() else 1
