@@ -142,6 +142,12 @@ def test_under_one_false_arc_per_twenty_columns(seed, rows, kind, change):
     assert arcs.max() < 4
 
 
+def test_columns_whose_few_other_values_weigh_next_to_nothing():
+    values = np.where(np.arange(300) < 25, np.arange(300.0), 0)
+    data = pd.DataFrame({"a": values, "b": values[::-1]})
+    assert not hybrid(data, sample_weight=np.where(data.any(axis=1), 0.01, 1)).edges
+
+
 def test_more_columns_than_rows():
     assert len(hybrid(pd.DataFrame(np.random.default_rng(0).normal(size=(30, 100)))).edges) < 5
 

@@ -15,6 +15,8 @@ def predictors(
     correlations: np.ndarray, target: np.ndarray, rows: float, barred: np.ndarray | None = None
 ) -> np.ndarray:
     """The other features that each pay for their coefficients and their name, in explaining the `target` features."""
+    if not len(target):  # a variable whose other states are all very rare has no features
+        return np.empty(0, np.int64)
     cost = math.log(len(correlations)) + len(target) * math.log(max(rows, 2)) / 2 - 1
     # All of these are what the chosen features leave unexplained.
     variances, with_target = correlations.diagonal().copy(), correlations[target]
