@@ -9,7 +9,7 @@ from ..graph.dag import Parents, arcs, from_arcs
 from ..hybrid.driver import search, settle
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.counted import CountedScore
+from ..scores.counted import DEFAULT_SCORE, CountedScore
 from ..scores.independence import InformationTest
 from ..scores.tables import MAX_TABLE_CELLS
 from ..statistics.counting import arc_requests
@@ -51,7 +51,7 @@ def _filled_states(table: Table, worth: float, workers: Workers, progress: Progr
     for _ in range(rounds):
         filled, random = imputer.table().discounted(worth), np.random.default_rng(0)
         score, information = (
-            CountedScore("map-mdl", filled, workers, MAX_TABLE_CELLS),
+            CountedScore(DEFAULT_SCORE, filled, workers, MAX_TABLE_CELLS),
             pair_matrix(filled, workers, quiet).values,
         )
         if run is None or imputer.least_known < _MOSTLY_KNOWN:
@@ -68,5 +68,5 @@ def _filled_states(table: Table, worth: float, workers: Workers, progress: Progr
 
 def _borne_out(parents: Parents, table: Table, workers: Workers) -> Parents:
     """The arcs that the known values support. Any other would write itself into the draws and never leave."""
-    gains = CountedScore("map-mdl", table, workers).gains(arc_requests(parents))
+    gains = CountedScore(DEFAULT_SCORE, table, workers).gains(arc_requests(parents))
     return from_arcs(len(parents), (arc for arc, gain in zip(arcs(parents), gains, strict=True) if gain > 0))

@@ -10,7 +10,8 @@ from ..runtime.workers import Workers
 from ..scores.counted import DEFAULT_SCORE, CountedScore
 from ..statistics.counting import requests
 from ..statistics.information import dependence
-from ..statistics.table import Table, build_table, new_codes
+from ..statistics.recoding import recoded
+from ..statistics.table import Table
 from .ranks import Ranked
 
 MAX_CODES = 500
@@ -25,8 +26,8 @@ def unordered_codes(table: Table, columns: Mapping[int, Ranked], workers: Worker
     possible = [v for v, column in columns.items() if _could_be_codes(column)]
     if not possible:
         return []
-    versions = [(columns[v], cuts) for v in possible for cuts in _versions(columns[v])]
-    wider = _with_columns(table, versions, workers)
+    versions = [(columns[v].codes(cuts), len(cuts) + 1) for v in possible for cuts in _versions(columns[v])]
+    wider = recoded(table, dict(enumerate(versions, table.variables)), workers)
     score, found = CountedScore(DEFAULT_SCORE, wider, workers), []
     for i, v in enumerate(possible):
         others = np.delete(np.arange(table.variables), v)
@@ -49,13 +50,3 @@ def _could_be_codes(column: Ranked) -> bool:
 
 def _versions(column: Ranked) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(1, len(column.distinct)), column.even_cuts(_RANGES)
-
-
-def _with_columns(table: Table, versions: list[tuple[Ranked, np.ndarray]], workers: Workers) -> Table:
-    codes = new_codes(table.variables + len(versions), table.rows)
-    for v in range(table.variables):
-        codes[v] = table.column(v)
-    for v, (column, cuts) in enumerate(versions, table.variables):
-        codes[v] = column.codes(cuts)
-    states = np.array([*table.states[:-1], *(len(cuts) + 1 for _, cuts in versions)])
-    return build_table(codes, states, states + (codes[:-1].max(axis=1) == states), table.frequencies, workers)

@@ -20,13 +20,13 @@ from ..runtime.workers import Workers
 from ..statistics.counting import requests
 from ..statistics.information import dependence, pair_matrix
 from ..statistics.moments import Amount
+from ..statistics.recoding import recoded
 from ..statistics.sample import Sample
 from ..statistics.table import Table
 from ..tree.repeats import row_worth
 from .budget import MAX_MEASURED_CELLS, range_counts
 from .cutting import final_cuts, wanted_ranges
 from .naming import new_ranges
-from .recoding import recoded
 
 _PLAIN_RANGES = 4  # of a measurement, while its neighbours' cuts are sought
 _MOST_TARGET_STATES = 64  # of a child and its other parent together

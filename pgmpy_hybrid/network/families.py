@@ -15,8 +15,8 @@ from ..graph.dag import Parents
 from ..runtime.workers import Workers
 from ..scores.probabilities import Posterior, Smoothing, choose_smoothing
 from ..statistics.counts import family_counts
+from ..statistics.recoding import recoded
 from ..statistics.table import Table
-from .recoding import recoded
 from .regressed import MAX_FEATURES, Axis, Regression, Role, Shrunk
 from .tables import Structure
 

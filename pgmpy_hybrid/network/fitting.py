@@ -19,13 +19,13 @@ from ..interop.knowledge import check_directed, read_dag
 from ..runtime.arguments import listing, progress_bar, thread_count
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..statistics.recoding import recoded
 from ..statistics.table import Table
 from .assemble import new_network
 from .binning import binned
 from .em import fit_tables
 from .families import Families
 from .model import Network
-from .recoding import recoded
 from .regressed import Axis, Role
 
 MAX_FITTED_CELLS = 100_000_000

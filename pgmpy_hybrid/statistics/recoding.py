@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..runtime.workers import Workers
-from ..statistics.table import Table, build_table, new_codes
+from .table import Table, build_table, new_codes
 
 
 def recoded(table: Table, columns: Mapping[int, tuple[np.ndarray, int]], workers: Workers) -> Table:
