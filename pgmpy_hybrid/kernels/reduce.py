@@ -95,14 +95,14 @@ def reduce_tallies(
             value -= _log_rising(count * measure.unit, measure.constant / table_rows, measure.grid)
         out[0] = value
         return
-    margin_terms = _sum_n_log_n(margin, measure.unit, measure.lookup, measure.grid)
-    likelihood = _sum_n_log_n(joint, measure.unit, measure.lookup, measure.grid) - margin_terms
+    margin_terms = sum_n_log_n(margin, measure.unit, measure.lookup, measure.grid)
+    likelihood = sum_n_log_n(joint, measure.unit, measure.lookup, measure.grid) - margin_terms
     if measure.kind != INFORMATION:
         price = math.log(max(observations, 1)) / 2 if measure.kind == BIC else measure.constant
         out[0] = likelihood - price * table_rows * (child_states - 1)
         return
-    strata_terms = _sum_n_log_n(tallies.counts[STRATA, : sizes.strata], measure.unit, measure.lookup, measure.grid)
-    child_terms = _sum_n_log_n(tallies.counts[BY_CHILD, : sizes.by_child], measure.unit, measure.lookup, measure.grid)
+    strata_terms = sum_n_log_n(tallies.counts[STRATA, : sizes.strata], measure.unit, measure.lookup, measure.grid)
+    child_terms = sum_n_log_n(tallies.counts[BY_CHILD, : sizes.by_child], measure.unit, measure.lookup, measure.grid)
     child_entropy, extra_entropy = strata_terms - child_terms, strata_terms - margin_terms
     out[0] = max(likelihood + child_entropy, 0.0)
     out[1] = sizes.area - sizes.by_child - sizes.by_extra + sizes.strata  # (rows - 1)(columns - 1), over the strata
@@ -268,7 +268,7 @@ def _sum(counts: np.ndarray) -> int:
 
 
 @helper
-def _sum_n_log_n(counts: np.ndarray, unit: float, lookup: np.ndarray, grid: float) -> float:
+def sum_n_log_n(counts: np.ndarray, unit: float, lookup: np.ndarray, grid: float) -> float:
     total = 0.0
     for i in range(counts.size):
         if counts[i] < lookup.size:
