@@ -95,14 +95,14 @@ def reduce_tallies(
             value -= _log_rising(count * measure.unit, measure.constant / table_rows, measure.grid)
         out[0] = value
         return
-    margin_terms = sum_n_log_n(margin, measure.unit, measure.lookup, measure.grid)
-    likelihood = sum_n_log_n(joint, measure.unit, measure.lookup, measure.grid) - margin_terms
+    margin_terms = _sum_n_log_n(margin, measure.unit, measure.lookup, measure.grid)
+    likelihood = _sum_n_log_n(joint, measure.unit, measure.lookup, measure.grid) - margin_terms
     if measure.kind != INFORMATION:
         price = math.log(max(observations, 1)) / 2 if measure.kind == BIC else measure.constant
         out[0] = likelihood - price * table_rows * (child_states - 1)
         return
-    strata_terms = sum_n_log_n(tallies.counts[STRATA, : sizes.strata], measure.unit, measure.lookup, measure.grid)
-    child_terms = sum_n_log_n(tallies.counts[BY_CHILD, : sizes.by_child], measure.unit, measure.lookup, measure.grid)
+    strata_terms = _sum_n_log_n(tallies.counts[STRATA, : sizes.strata], measure.unit, measure.lookup, measure.grid)
+    child_terms = _sum_n_log_n(tallies.counts[BY_CHILD, : sizes.by_child], measure.unit, measure.lookup, measure.grid)
     child_entropy, extra_entropy = strata_terms - child_terms, strata_terms - margin_terms
     out[0] = max(likelihood + child_entropy, 0.0)
     out[1] = sizes.area - sizes.by_child - sizes.by_extra + sizes.strata  # (rows - 1)(columns - 1), over the strata
@@ -268,11 +268,16 @@ def _sum(counts: np.ndarray) -> int:
 
 
 @helper
-def sum_n_log_n(counts: np.ndarray, unit: float, lookup: np.ndarray, grid: float) -> float:
+def _sum_n_log_n(counts: np.ndarray, unit: float, lookup: np.ndarray, grid: float) -> float:
     total = 0.0
     for i in range(counts.size):
-        if counts[i] < lookup.size:
-            total += lookup[uint64(counts[i])]
-        else:
-            total += (counts[i] * unit * math.log(counts[i] * unit) + grid) - grid
+        total += n_log_n(counts[i], unit, lookup, grid)
     return total
+
+
+@inlined
+def n_log_n(count: int, unit: float, lookup: np.ndarray, grid: float) -> float:
+    """One term of an entropy, on the grid. The other arguments are those of a `Measure`."""
+    if count < lookup.size:
+        return lookup[uint64(count)]
+    return (count * unit * math.log(max(count, 1) * unit) + grid) - grid
