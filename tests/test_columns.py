@@ -365,3 +365,15 @@ def test_the_bootstrap_judges_copies_by_the_measurements_too(workers):
     rows = Rows.of(Dataset(pd.concat([data, data]), workers), workers)
     drawn = rows.draw(np.random.default_rng(0))
     assert rows.worth == 0.5 and (drawn[:600] == drawn[600:]).all() and 300 < drawn[:600].sum() < 450
+
+
+@given(
+    cells=st.lists(st.sampled_from([0, -0.0, 1, 2, 5, 11, 12, 0.5, math.nan]), min_size=1, max_size=9),
+    low=st.sampled_from([0, -7, 1990, 0.25, 2**23, 2**53 - 4]),
+    dtype=st.sampled_from([np.float32, np.float64]),
+)
+def test_few_floats_are_read_as_the_same_cells_of_an_object_column_are(cells, low, dtype):
+    frame = pd.DataFrame({"x": (np.array(cells) + low).astype(dtype), "y": 1})
+    floats, objects = (Dataset(own, Workers()) for own in (frame, frame.astype(object)))
+    assert [(type(state), state) for state in floats.states[0]] == [(type(state), state) for state in objects.states[0]]
+    assert floats.table.codes.tolist() == objects.table.codes.tolist()

@@ -12,10 +12,12 @@ import pandas as pd
 
 from ..kernels.codes import LAST_BIT, occurring_bits
 from ..runtime.arguments import listing
+from .frames import as_list
 from .text import folded, is_gap, is_tidy, is_word, number_in, tidied, trimmed
 
 MAX_STATES = 65_000  # codes have 16 bits
 _DIRECT_RANGE = 12  # integers within this range are their own codes, which spares hashing them
+_MAX_WHOLE = 2**53  # from here up, a float is no longer one integer
 
 
 class ColumnError(Exception):
@@ -72,16 +74,31 @@ def numbered(values: Any) -> Numbered:
     if isinstance(values, pd.Categorical):
         if len(values.categories) > MAX_STATES:
             values = values.remove_unused_categories()
-        return Numbered(values.codes, values.categories.tolist(), True)
+        return Numbered(values.codes, as_list(values.categories), True)
     if isinstance(values, np.ndarray) and values.dtype.kind == "b":
         return Numbered(values.astype(np.uint8), [False, True], True)
-    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
-        values = np.ascontiguousarray(values)
-        low, high = values.min(), values.max()
-        if int(high) - int(low) < _DIRECT_RANGE:
-            codes = np.subtract(values, low, dtype=np.uint16, casting="unsafe") if low else values
-            return Numbered(codes, list(range(int(low), int(high) + 1)), True)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and (found := _small_whole_numbers(values)):
+        return found
     return Numbered(*distinct_cells(values), False)
+
+
+def _small_whole_numbers(values: np.ndarray) -> Numbered | None:
+    """Numbers that span a small range are their own codes. They may be floats, as pandas makes them beside a gap."""
+    values, are_floats = np.ascontiguousarray(values), values.dtype.kind == "f"
+    low, high = (np.fmin.reduce(values), np.fmax.reduce(values)) if are_floats else (values.min(), values.max())
+    if are_floats and not (-_MAX_WHOLE < float(low) <= float(high) < _MAX_WHOLE and low % 1 == 0):
+        return None
+    if int(high) - int(low) >= _DIRECT_RANGE:
+        return None
+    if are_floats:
+        whole = np.rint(values)
+        if ((whole < values) | (whole > values)).any():
+            return None
+        whole -= low
+        codes = np.fmax(whole, -1, out=whole).astype(np.int8)  # a gap is -1
+    else:
+        codes = np.subtract(values, low, dtype=np.uint16, casting="unsafe") if low else values
+    return Numbered(codes, list(range(int(low), int(high) + 1)), True)
 
 
 def distinct_cells(values: Any) -> tuple[np.ndarray, list[Any]]:
@@ -90,12 +107,12 @@ def distinct_cells(values: Any) -> tuple[np.ndarray, list[Any]]:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
         raise ColumnError("has unhashable cells, such as lists. Turn them into text or tuples, or drop it") from error
-    return codes, (distinct if distinct.dtype.kind in "Oiuf" else pd.Series(distinct)).tolist()
+    return codes, as_list(distinct if distinct.dtype.kind in "Oiuf" else pd.Series(distinct))
 
 
 def _encode_as_typed(codes: np.ndarray, found: list[Any], out: np.ndarray) -> Column:
     """Merge the spellings of each state, and number the states in order."""
-    if all(isinstance(value, float) and value.is_integer() and abs(value) < 2**53 for value in found):
+    if all(isinstance(value, float) and value.is_integer() and abs(value) < _MAX_WHOLE for value in found):
         found = [int(value) for value in found]  # pandas makes floats of the integers in a column with gaps
     state_of = {value: value for value in found if value == value}  # Arrow holds NaN apart from null
     if not is_tidy(found):

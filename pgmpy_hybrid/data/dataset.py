@@ -13,7 +13,7 @@ from ..runtime.arguments import choice, listing
 from ..runtime.workers import Workers
 from ..statistics.table import build_table, new_codes
 from .columns import Column, ColumnError, declared_states, encoding_seconds, in_order, refusal
-from .frames import INTEGER_ARRAY, as_frame, column_arrays
+from .frames import INTEGER_ARRAY, as_frame, as_list, column_arrays
 from .identifiers import Identifiers
 from .interventions import read_interventions
 from .kinds import EMPTY, ColumnReader, Reading, named_measurements, placeholder
@@ -67,7 +67,7 @@ class Dataset:
         given_weights = read_weights(self.frame, sample_weight)
         declared = declared_states(state_names, self.labels)
 
-        named = named_measurements(measurements, self.frame.columns.tolist(), state_names)
+        named = named_measurements(measurements, as_list(self.frame.columns), state_names)
         masks = read_interventions(self.frame, interventions)
 
         # Rows of weight zero go before their values can become states.
@@ -163,7 +163,7 @@ class Dataset:
 
 
 def _variables(frame: pd.DataFrame, only: Iterable[Hashable] | None) -> list[Hashable]:
-    labels = [label for label in frame.columns.tolist() if label != WEIGHT_COLUMN]
+    labels = [label for label in as_list(frame.columns) if label != WEIGHT_COLUMN]
     if only is not None:
         only, present = list(only), set(labels)
         if absent := [label for label in only if label not in present]:
