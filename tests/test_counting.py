@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from samples import table_of
 
 from pgmpy_hybrid.kernels.reduce import DIRICHLET
+from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.runtime.workers import Workers
 from pgmpy_hybrid.scores.counted import SCORE_NAMES, CountedScore
 from pgmpy_hybrid.scores.priors import default_priors, priors_of_margins
 from pgmpy_hybrid.scores.probabilities import posterior
 from pgmpy_hybrid.statistics.counting import measure_all, padded, requests
 from pgmpy_hybrid.statistics.counts import FamilyCounts, family_counts
-from pgmpy_hybrid.statistics.information import dependence
+from pgmpy_hybrid.statistics.information import dependence, pair_matrix
 from pgmpy_hybrid.statistics.measures import new_measure
 
 
@@ -50,6 +51,55 @@ def test_information_matches_naive(seed, rows, states, weighting, depth, holes):
         total, freedom, size = naive.dependence(columns, states, 0, extra, range(1, depth + 1), weights)
         assert found.total[i] == pytest.approx(total, abs=1e-8 + 1e-11 * size)
         assert (found.freedom[i], found.rows[i]) == (freedom, pytest.approx(size))
+
+
+def all_pairs(table, workers):
+    """`[field, x, y]` as `pair_matrix` finds them, and its own matrix."""
+    fields = np.full((5, table.variables, table.variables), np.nan)
+
+    def note(found, x, y):
+        fields[:, x, y] = found
+        return found.information
+
+    return fields, pair_matrix(table, workers, Progress(), note).values
+
+
+@given(holes=st.sampled_from([0, 0.2, 0.9]), **shapes)
+def test_all_pairs_match_naive(seed, rows, states, weighting, depth, holes):
+    columns, weights = draw_data(seed, rows, states, weighting, holes)
+    columns[:depth] %= np.array(states)[:depth, None]  # these have no gaps
+    fields = all_pairs(table_of(columns, states, weights), Workers())[0]
+    for x, y in zip(*np.triu_indices(6, 1), strict=True):
+        total, freedom, size = naive.dependence(columns, states, x, y, [], weights)
+        assert fields[0, x, y] == pytest.approx(total, abs=1e-8 + 1e-11 * size)
+        assert (fields[1, x, y], fields[3, x, y]) == (freedom, pytest.approx(size))
+
+
+@pytest.mark.parametrize(("variables", "rows", "worth"), [(420, 130, 1), (23, 70_001, 1), (9, 40_000, 0.3), (1, 9, 1)])
+def test_all_pairs_are_exactly_their_single_tables(variables, rows, worth, workers):
+    r = np.random.default_rng(variables)
+    states = r.choice([1, 2, 2, 3, 4, 12, 13], variables + 1)
+    columns = draw_data(0, rows, states, "none", r.choice([0, 0.3], (variables + 1, 1)))[0][:variables]
+    table = table_of(columns, states[:variables]).reordered(r.permutation(variables)).discounted(worth)
+    (fields, matrix), (x, y) = all_pairs(table, workers), np.triu_indices(variables, 1)
+    single = dependence(table, requests(x, np.empty((len(x), 0)), y), workers)
+    assert (fields[:, x, y] == np.array(single)).all()
+    assert (matrix[y, x] == single.information).all()
+    assert (matrix == pair_matrix(table, Workers(), Progress()).values).all()
+
+
+@given(seed=shapes["seed"], rows=shapes["rows"], states=shapes["states"], weighting=shapes["weighting"])
+def test_a_table_indexes_each_code(seed, rows, states, weighting):
+    columns, weights = draw_data(seed, rows, states, weighting, holes=0.1)
+    table = table_of(columns, states, weights)
+    for v, column in enumerate(columns):
+        for code in range(table.widths[v]):
+            held, place = column == code, table.first_state[v] + code
+            assert table.row_counts[place] == held.sum()
+            assert table.totals[place] * table.unit == pytest.approx(held.sum() if weights is None else weights @ held)
+            if table.first_bit[v] >= 0:
+                bits = np.unpackbits(table.bits[table.first_bit[v] + code].view(np.uint8), bitorder="little")
+                assert np.flatnonzero(bits).tolist() == np.flatnonzero(held).tolist()
 
 
 @pytest.mark.parametrize("name", SCORE_NAMES)

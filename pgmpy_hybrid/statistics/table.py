@@ -6,11 +6,12 @@ import math
 
 import numpy as np
 
+from ..kernels.codes import index_columns
 from ..kernels.table import WORD_GROUP, Table
 from ..runtime.workers import Workers
 
 MAX_BITSET_STATES = 12  # past this, a pass over the codes is quicker than a bitset a state
-_CHUNK_CELLS = 1 << 18  # packed at a time, to stay in cache
+_TASK_CELLS = 1 << 20  # indexed at a time: a tenth of a millisecond, so that threads stay level
 # Bitsets may take three quarters of a byte a cell, and 128 MB besides.
 _BITS_A_CELL, _SPARE_BITS = 6, 1 << 30
 
@@ -40,33 +41,23 @@ def build_table(
     codes: np.ndarray, states: np.ndarray, widths: np.ndarray, frequencies: np.ndarray | None, workers: Workers
 ) -> Table:
     """Index `codes`, which are kept and not copied. Frequencies are positive."""
-    states, widths = np.append(states, 1).astype(np.int64), np.append(widths, 1).astype(np.int64)
+    states, widths = np.array([[*states.tolist(), 1], [*widths.tolist(), 1]], np.int64)
     rows = codes.shape[1]
     weights, unit = _in_units(frequencies)
-    first_state = np.cumsum(widths) - widths
     packed = _choose_bitsets(widths, rows)
-    first_bit = np.where(packed, np.cumsum(widths * packed) - widths, -1)
-    bits = np.zeros((int(widths[packed].sum()), -(-rows // (64 * WORD_GROUP)) * WORD_GROUP), np.uint64)
-    row_counts = np.zeros(int(widths.sum()), np.int64)
+    state_ends, bit_ends = widths.cumsum(), (widths * packed).cumsum()
+    first_state, first_bit = state_ends - widths, np.where(packed, bit_ends - widths, -1)
+    bits = np.zeros((bit_ends[-1], -(-rows // (64 * WORD_GROUP)) * WORD_GROUP), np.uint64)
+    row_counts = np.zeros(state_ends[-1], np.int64)
     totals = np.zeros_like(row_counts) if weights.size else row_counts
-    step = max(1, _CHUNK_CELLS // max(rows, 1))
+    places, step = np.array([widths, first_state, first_bit]).T.copy(), max(1, _TASK_CELLS // max(rows, 1))
 
     def index(start: int) -> None:
-        chunk = np.arange(start, min(start + step, len(widths)))
-        narrow = chunk[packed[chunk]]
-        for state in range(widths[narrow].max(initial=0)):
-            narrow = narrow[widths[narrow] > state]
-            block = codes[start : start + step] if len(narrow) == len(chunk) else codes[narrow]
-            bitsets = first_bit[narrow] + state
-            bits.view(np.uint8)[bitsets, : (rows + 7) // 8] = np.packbits(block == state, axis=1, bitorder="little")
-            row_counts[first_state[narrow] + state] = np.bitwise_count(bits[bitsets]).sum(axis=1)
-        for v in chunk[~packed[chunk] | (weights.size > 0)]:
-            place = slice(first_state[v], first_state[v] + widths[v])
-            row_counts[place] = np.bincount(codes[v], minlength=widths[v])
-            if weights.size:
-                totals[place] = np.bincount(codes[v], weights, widths[v])
+        index_columns(codes[start : start + step], places[start : start + step], bits, row_counts)
+        for v in range(start, min(start + step, len(widths))) if weights.size else ():
+            totals[first_state[v] : state_ends[v]] = np.bincount(codes[v], weights, widths[v])
 
-    workers.map(index, range(0, len(widths), step), seconds=codes.size * 4e-10)
+    workers.map(index, range(0, len(widths), step), seconds=codes.size * (2e-9 if weights.size else 1e-10))
     return Table(
         codes, bits, weights, unit, totals, row_counts, np.arange(len(widths)), states, widths, first_state, first_bit
     )
@@ -87,7 +78,7 @@ def _in_units(frequencies: np.ndarray | None) -> tuple[np.ndarray, float]:
 def _choose_bitsets(widths: np.ndarray, rows: int) -> np.ndarray:
     """Which variables get bitsets: the narrowest, within the memory allowed for them."""
     packed = widths <= MAX_BITSET_STATES
-    narrowest = np.argsort(widths, kind="stable")
-    packed[narrowest[np.cumsum(widths[narrowest]) > _BITS_A_CELL * len(widths) + _SPARE_BITS // max(rows, 1)]] = False
+    narrowest = widths.argsort(kind="stable")
+    packed[narrowest[widths[narrowest].cumsum() > _BITS_A_CELL * len(widths) + _SPARE_BITS // max(rows, 1)]] = False
     packed[-1] = True
     return packed

@@ -35,6 +35,8 @@ def edge_weights(table: Table, weight: Weight, workers: Workers, progress: Progr
             matrix[x, y] = weight(table, x, y)
             progress.advance(2 / table.variables / (table.variables - 1))
         return symmetric(matrix)
+    if weight == "mutual_info" and table.is_complete:
+        return pair_matrix(table, workers, progress)
     chance = _chance_information(table, workers) if weight == "adjusted_mutual_info" else None
 
     def value(found: Dependence, x: np.ndarray, y: np.ndarray) -> np.ndarray:
