@@ -8,7 +8,7 @@ import numpy as np
 
 from .count import MAX_DENSE_CELLS, CountScratch, clear_missing_parents, count_dense, new_count_scratch
 from .jit import inlined, kernel
-from .reduce import Measure, MergeScratch, new_merge_scratch, reduce_tallies
+from .reduce import Measure, reduce_tallies
 from .table import Table
 from .tallies import SortScratch, Tallies, new_sort_scratch, new_tallies, sort_rows, tally_dense, tally_sorted
 
@@ -29,7 +29,6 @@ class Scratch(NamedTuple):
     counting: CountScratch
     sorting: SortScratch
     tallies: Tallies
-    merging: MergeScratch
 
 
 def new_scratch(variables: int, rows: int, max_width: int, sorting: bool) -> Scratch:
@@ -40,7 +39,6 @@ def new_scratch(variables: int, rows: int, max_width: int, sorting: bool) -> Scr
         counting=new_count_scratch(rows),
         sorting=new_sort_scratch(room, max_width),
         tallies=new_tallies(room, max_width),
-        merging=new_merge_scratch(room, max_width),
     )
 
 
@@ -88,7 +86,7 @@ def measure_rows(
             else:
                 sizes = tally_sorted(table, scratch.sorting, tallies, sorted_rows, child, extra)
             table_rows = strata * (1 if measure.ignore_extra else states)
-            reduce_tallies(tallies, sizes, measure, scratch.merging, child, table.states[child], table_rows, out[i])
+            reduce_tallies(tallies, sizes, measure, child, table.states[child], table_rows, out[i])
         low = stop
     return True
 
@@ -100,7 +98,6 @@ def measure_counts(
     states: np.ndarray,
     measure: Measure,
     tallies: Tallies,
-    merging: MergeScratch,
     out: np.ndarray,
 ) -> None:
     """Score each variable's family from `counts[starts[v] : starts[v + 1]]`, in which its own state runs fastest."""
@@ -108,7 +105,7 @@ def measure_counts(
     for v in range(len(states)):
         own = counts[starts[v] : starts[v + 1]]
         sizes = tally_dense(tallies, own, states[v], states[v], one, one)
-        reduce_tallies(tallies, sizes, measure, merging, v, states[v], own.size / states[v], out[v])
+        reduce_tallies(tallies, sizes, measure, v, states[v], own.size / states[v], out[v])
 
 
 @inlined

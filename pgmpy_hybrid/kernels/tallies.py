@@ -27,6 +27,7 @@ class Tallies(NamedTuple):
     counts: np.ndarray  # int64 [list, entry], in units
     child_states: np.ndarray  # uint16 [list, entry]; only for CELLS and BY_CHILD
     in_stratum: np.ndarray  # int64 [extra's state]: running counts, zero between strata
+    set_aside: np.ndarray  # uint32 [entry]: working memory for whoever reads the lists
 
 
 class Sizes(NamedTuple):
@@ -52,7 +53,8 @@ class SortScratch(NamedTuple):
 
 def new_tallies(entries: int, max_width: int) -> Tallies:
     shape = (4, entries + 1)  # an entry is written before it is known to be non-zero
-    return Tallies(np.empty(shape, np.int64), np.empty(shape, np.uint16), np.zeros(max_width, np.int64))
+    counts, states = np.empty(shape, np.int64), np.empty(shape, np.uint16)
+    return Tallies(counts, states, np.zeros(max_width, np.int64), np.empty(entries + 1, np.uint32))
 
 
 def new_sort_scratch(rows: int, max_width: int) -> SortScratch:

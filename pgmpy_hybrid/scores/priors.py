@@ -12,9 +12,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.reduce import PSEUDO_STEPS, Priors
+from ..kernels.dirichlet import Priors
+from ..kernels.lanes import LANES
 from ..statistics.table import Table
 
+PSEUDO_STEPS = 32  # pseudo-counts are whole 32nds, so that their sums are exact in any order
 FLAT = np.array([1 / 32, 3 / 32, 13 / 32, 1.5, 32])  # the pseudo-count of every cell
 CENTRED = np.array([1.0, 4.0, 16.0])  # the mean pseudo-count of a cell
 # A variable without parents has further flat priors, up to one that is all but uniform. Otherwise spreading
@@ -26,6 +28,8 @@ LONE_SHARE = 1 / 8  # each beside one of the eight, so that together they count 
 # table, and half a nat a row where each row has its own cell, which a few repeated rows would otherwise pay for.
 SPARSENESS_FEE = 0.5
 _FEWEST_NAMES = 32  # cheaper arcs than this would link small sets of independent columns
+_IS_CENTRED = np.repeat([0.0, 1.0], [len(FLAT), len(CENTRED)])
+_LONE_LANES = np.array([[*LONE, 1], [*np.full(len(LONE), np.log(LONE_SHARE)), -np.inf]])  # the last lane is idle
 
 
 def arc_costs(states: np.ndarray) -> np.ndarray:
@@ -47,16 +51,18 @@ def priors_of_margins(margins: Sequence[np.ndarray]) -> Priors:
 
 
 def uniform_priors(table: Table) -> Priors:
-    """K2's: one prior, with a pseudo-count of 1 in every cell."""
-    steps = np.full((1, len(table.totals)), PSEUDO_STEPS)
-    return Priors(steps, table.states[None] * PSEUDO_STEPS, table.first_state, 1, np.empty(0), 0.0)
+    """K2's: a pseudo-count of 1 in every cell, whichever the prior."""
+    pseudo = np.append(np.ones(len(table.totals)), table.states)[:, None].repeat(LANES, axis=1)
+    return Priors(pseudo, table.first_state, len(table.totals), np.zeros(LANES), np.empty((0, LANES)))
 
 
 def _priors(counts: np.ndarray, is_state: np.ndarray, owners: np.ndarray, first_state: np.ndarray) -> Priors:
     """The first three have an entry for each code of each variable. The code of a missing value is no state."""
     states, total = (np.bincount(owners, values)[owners] for values in (is_state, counts * is_state))
     relative = states * (counts + 1) / np.maximum(total + states, 1)  # 1 for a state of average frequency
-    pseudo = np.concatenate([np.outer(FLAT, np.ones_like(relative)), np.outer(CENTRED, relative)])
-    steps = np.maximum(np.rint(pseudo * PSEUDO_STEPS), 1).astype(np.int64) * is_state
-    row_steps = np.array([np.bincount(owners, row) for row in steps]).astype(np.int64)
-    return Priors(steps, row_steps, first_state, len(FLAT), LONE, float(np.log(LONE_SHARE)))
+    pseudo = np.empty((len(owners), LANES))
+    pseudo[:, : len(FLAT)], pseudo[:, len(FLAT) :] = FLAT, relative[:, None] * CENTRED
+    pseudo = np.maximum(np.rint(pseudo * PSEUDO_STEPS), 1) / PSEUDO_STEPS
+    sums = np.zeros((len(first_state), LANES))
+    np.add.at(sums, owners, pseudo * is_state[:, None])
+    return Priors(np.concatenate([pseudo, sums]), first_state, len(owners), _IS_CENTRED, _LONE_LANES)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ..kernels.reduce import DIRICHLET, PSEUDO_STEPS
+from ..kernels.reduce import DIRICHLET
 from ..statistics.counts import FamilyCounts
 from ..statistics.measures import new_measure
 from .priors import priors_of_margins
@@ -55,7 +55,7 @@ def choose_smoothing(counts: Sequence[np.ndarray], occurring: Sequence[np.ndarra
     rows = [_occurring_rows(found, held) for found, held in zip(counts, occurring, strict=True)]
     priors, families = priors_of_margins([found.sum(axis=0) for found in rows]), FamilyCounts(rows)
     shares = softmax(families.measure(new_measure(families, DIRICHLET, priors=priors))[:, 1:], axis=1)
-    pseudo = np.split(priors.steps / PSEUDO_STEPS, priors.first_state[1:], axis=1)
+    pseudo = np.split(priors.pseudo[: priors.first_sum].T, priors.first_state[1:], axis=1)
     return list(map(Smoothing, occurring, pseudo, shares))
 
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..kernels.lanes import LANES
 from ..kernels.measure import measure_counts
-from ..kernels.reduce import Measure, new_merge_scratch
+from ..kernels.reduce import Measure
 from ..kernels.tallies import new_tallies
 from .table import Table, exact_unit
 
@@ -38,8 +39,7 @@ class FamilyCounts:
 
     def measure(self, measure: Measure) -> np.ndarray:
         """`[variable, value]`: its family's score, and then its log likelihood under each of the measure's priors."""
-        out = np.empty((len(self.states), 1 + len(measure.priors.steps)))
+        out = np.empty((len(self.states), 1 + LANES))
         room = int(np.add.reduceat(self._units > 0, self._starts[:-1]).max()), int(self.states.max())
-        scratch = new_tallies(*room), new_merge_scratch(*room)
-        measure_counts(self._units, self._starts, self.states, measure, *scratch, out)
+        measure_counts(self._units, self._starts, self.states, measure, new_tallies(*room), out)
         return out

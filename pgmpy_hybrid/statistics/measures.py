@@ -7,13 +7,18 @@ from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import xlogy
 
-from ..kernels.reduce import DIRICHLET, PSEUDO_STEPS, Measure, Priors
+from ..kernels.dirichlet import Priors, fill_terms
+from ..kernels.lanes import LANES
+from ..kernels.reduce import DIRICHLET, Measure
 
-_MAX_LOOKUP = 1 << 14  # counts; few cells of any table hold more, and the look-up table stays at 4 MB
-_LOOKUP_MARGIN = 256  # room for the pseudo-counts of a row
-_NO_PRIORS = Priors(np.empty((0, 0), np.int64), np.empty((0, 0), np.int64), np.empty(0, np.int64), 0, np.empty(0), 0.0)
+_MAX_LOOKUP = 1 << 14  # counts; few cells of any table hold more
+_SMALL_COUNTS = 48  # whose terms are worked out in advance, for each state
+_MAX_TERMS = 1 << 17  # of those, which then take 8 MB
+_PSEUDO_MARGIN = 256  # room for the pseudo-counts of a row
+_FINEST_UNIT = 1 / 1024  # counts of smaller units, as fractional weights give, are too large to look up
+_NO_PRIORS = Priors(np.empty((0, LANES)), np.empty(0, np.int64), 0, np.empty(0), np.empty((0, LANES)))
 
 
 class Counted(Protocol):
@@ -28,26 +33,21 @@ class Counted(Protocol):
 
 def new_measure(counted: Counted, kind: int, constant: float = 0.0, priors: Priors = _NO_PRIORS) -> Measure:
     size = _power_of_two_above(counted.sample_size)  # so that tables of about one size share a look-up table
-    largest_sum = 4 * (size + _LOOKUP_MARGIN) * math.log(size + 1e6)  # of terms like n ln(n + pseudo-counts)
+    largest_sum = 4 * (size + _PSEUDO_MARGIN) * math.log(size + 1e6)  # of terms like n ln(n + pseudo-counts)
     grid = 1.5 * _power_of_two_above(largest_sum)  # as fine as it can be while that sum stays exact
-    unit_steps = counted.unit * PSEUDO_STEPS
-    if unit_steps % 1:
-        return Measure(kind, float(constant), counted.unit, 0, grid, np.empty(0), priors, False)
-    length = int(min(size + _LOOKUP_MARGIN, _MAX_LOOKUP))
-    lookup = _log_gammas(length, grid) if kind == DIRICHLET else _n_log_n(length, counted.unit, grid)
-    return Measure(kind, float(constant), counted.unit, int(unit_steps), grid, lookup, priors, False)
+    unit, places, looked_up = counted.unit, len(priors.pseudo), counted.unit >= _FINEST_UNIT
+    terms = np.empty((places, 2 + looked_up * min(_SMALL_COUNTS, _MAX_TERMS // max(places, 1)), LANES))
+    if kind == DIRICHLET:
+        fill_terms(priors.pseudo, unit, grid, terms)
+    n_log_n = _n_log_n(int(min(size / unit, _MAX_LOOKUP)) if looked_up and kind != DIRICHLET else 0, unit, grid)
+    return Measure(kind, float(constant), unit, grid, n_log_n, priors, terms, False)
 
 
 def _power_of_two_above(value: float) -> float:
     return 2.0 ** math.frexp(value)[1]
 
 
-@lru_cache(maxsize=4)
-def _log_gammas(length: int, grid: float) -> np.ndarray:
-    return (gammaln(np.arange(length * PSEUDO_STEPS) / PSEUDO_STEPS) + grid) - grid
-
-
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _n_log_n(length: int, unit: float, grid: float) -> np.ndarray:
     counts = np.arange(length) * unit
     return (xlogy(counts, counts) + grid) - grid

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from ..kernels.reduce import PSEUDO_STEPS
 from ..kernels.repeats import hash_rows, scale_by_family
+from ..scores.priors import PSEUDO_STEPS
 from ..statistics.sample import Sample
 from ..statistics.table import Table
 from .spanning import spanning_forest
