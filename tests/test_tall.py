@@ -8,6 +8,9 @@ from samples import random_network, table_of
 
 from pgmpy_hybrid import HybridSearch
 from pgmpy_hybrid.statistics import thinning
+from pgmpy_hybrid.statistics.keys import content_keys
+from pgmpy_hybrid.statistics.sample import Sample
+from pgmpy_hybrid.tree.repeats import excerpt_of, row_worth
 
 ROWS = 130_000
 
@@ -36,7 +39,7 @@ def test_the_graph_is_as_good_as_from_all_rows(tall, effort, monkeypatch):
 
 def test_explain_reports_the_rows_that_were_tested(tall):
     found = fitted(tall)[0].explain("cause", "v00")
-    assert found.p_value > 0.01 and "in 26,000 rows" in str(found)
+    assert found.p_value > 0.01 and "in 25,000 rows" in str(found)
 
 
 def test_a_start_is_never_made_worse():
@@ -53,13 +56,50 @@ def test_the_graph_is_the_same_for_any_threads_and_order(tall):
     assert set(fitted(tall)[1].edges) == set(fitted(shuffled, n_jobs=2)[1].edges)
 
 
-def test_a_sample_holds_each_row_in_proportion_for_any_order_and_encoding(workers):
+def test_a_second_sample_loses_nothing(tall, monkeypatch):
+    search, dag = fitted(tall)
+    monkeypatch.setattr(thinning, "FEWEST_SAMPLED", 3000)
+    other, found = fitted(tall)
+    assert [sample.table.rows for sample in other._problem._samples] == [3000, 24_000]
+    assert search.description_length(found) <= search.description_length(dag) + 1
+
+
+def test_rows_share_a_key_only_if_they_are_equal(workers):
+    states = [1, 2, 3, 4, 5, 40]
+    columns = np.random.default_rng(0).integers(0, np.add(states, [0, 0, 1, 0, 1, 0])[:, None], (6, 40_000))
+    keys = content_keys(table_of(columns, states), workers)
+    assert pd.factorize(keys)[0].tolist() == pd.DataFrame(columns.T).groupby([*range(6)], sort=False).ngroup().tolist()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_sample_holds_each_row_in_proportion_for_any_order_and_encoding(workers, weighted):
     columns = (np.random.default_rng(0).random((3, ROWS)) < 0.2) * 1
 
+    def weights(codes):
+        return 1.0 + 20 * codes[0] if weighted else None
+
     def sampled_counts(codes, flip):
-        part = thinning.thinned(table_of(codes ^ flip, [2, 2, 2]), 1.0, workers)
+        (part,) = excerpt_of(Sample(table_of(codes ^ flip, [2, 2, 2], weights(codes))), workers).samples
         return np.bincount([4, 2, 1] @ (part.codes[:3] ^ flip))
 
-    assert sampled_counts(columns, 0) == pytest.approx(np.bincount([4, 2, 1] @ columns) / 5, abs=1)
+    totals = np.bincount([4, 2, 1] @ columns, weights(columns))
+    assert sampled_counts(columns, 0) == pytest.approx(totals / totals.sum() * 25_000, abs=1)
     assert sampled_counts(columns, 0).tolist() == sampled_counts(columns[:, ::-1], 1).tolist()
-    assert thinning.thinned(table_of(columns, [2, 2, 2]), 0.5, workers) is None
+    assert excerpt_of(Sample(table_of(columns[:, :100_000], [2, 2, 2])), workers) is None
+
+
+@pytest.mark.parametrize("columns", [6, 16, 40])
+@pytest.mark.parametrize(("distinct", "copies"), [(ROWS, 1), (ROWS // 2, 2), (ROWS // 5, 5)])
+def test_the_excerpt_shows_copies_as_all_rows_do(workers, monkeypatch, columns, distinct, copies):
+    codes = np.tile(random_network(columns, distinct, 1)[1].to_numpy().T, copies)
+    sample = Sample(table_of(codes, codes.max(axis=1) + 1))
+    worth = row_worth(sample, None, workers)
+    monkeypatch.setattr(thinning, "FEWEST_SAMPLED", ROWS)
+    assert worth == pytest.approx(row_worth(sample, None, workers), rel=0.1)
+    assert worth == 1 if copies == 1 else worth == pytest.approx(1 / copies, rel=0.25)
+
+
+def test_copies_of_a_small_table_give_its_graph():
+    data = random_network(25, 1300, 2)[1]
+    search, dag = fitted(data)
+    assert search.description_length(fitted(pd.concat([data] * 100))[1]) < search.description_length(dag) + 20

@@ -171,8 +171,7 @@ class ChowLiuTree(EncodedEstimator):
         self, sample: Sample, information: np.ndarray | None, workers: Workers, progress: Progress
     ) -> np.ndarray:
         """The pairs that may be a forest's edges, on the evidence of neither copied nor heavy rows."""
-        information = any_pair_matrix(sample, workers, Progress()).values if information is None else information
-        evidence = sample.discounted(row_worth(sample, information, self._dataset.weight_kind))
+        evidence = sample.discounted(row_worth(sample, self._dataset.weight_kind, workers, information))
         pairs = shortening_pairs(evidence, workers, progress)
         if self._dataset.weight_kind == "survey" and evidence.has_heavy_rows:
             pairs &= shortening_pairs(evidence.trimmed(workers), workers, Progress())

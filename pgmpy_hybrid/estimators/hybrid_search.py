@@ -147,32 +147,31 @@ class HybridSearch(EncodedEstimator):
             score = problem.score(method, workers, progress, max_cells)
             constraints = limits.reordered(problem.order).under(score.limit)
             start = None if start_dag is None else read_start(start_dag, problem, constraints)
-            first = problem.sampled(method, workers)
-            is_whole = first is problem
+            first, *larger = [*problem.samples(method, workers), problem]
             run = search(
                 first.test(level, threshold, workers, progress),
-                score if is_whole else first.score(method, workers, progress, max_cells),
+                first.score(method, workers, progress, max_cells) if larger else score,
                 constraints,
                 information=first.completed(workers, progress).information,
                 max_cond_vars=depth,
-                effort=effort if is_whole else min(effort, 1),
-                start=start if is_whole else None,
+                effort=min(effort, 1) if larger else effort,
+                start=None if larger else start,
                 random=random,
                 workers=workers,
-                progress=progress if is_whole else Progress(),
+                progress=Progress() if larger else progress,
             )
-            if not is_whole:
-                information = problem.completed(workers, progress).information
+            for rows in larger:
+                is_whole = rows is problem
                 run = settle(
                     run,
-                    score,
+                    score if is_whole else rows.score(method, workers, progress, max_cells),
                     constraints,
-                    information,
-                    effort=effort,
-                    start=start,
+                    rows.completed(workers, progress).information,
+                    effort=effort if is_whole else min(effort, 1),
+                    start=start if is_whole else None,
                     random=random,
                     workers=workers,
-                    progress=progress,
+                    progress=progress if is_whole else Progress(),
                 )
             run.history += problem.last_words(run.parents, start, constraints.required, method, score, workers)
             strengths = problem.strengths(run.parents, workers)

@@ -31,8 +31,7 @@ from ..statistics.counting import arc_requests
 from ..statistics.information import canonical_order
 from ..statistics.regression import any_dependence, any_pair_matrix
 from ..statistics.sample import Sample
-from ..statistics.thinning import thinned
-from ..tree.repeats import row_worth
+from ..tree.repeats import excerpt_of, row_worth
 
 KNOWN_VALUES = "known values"  # the last check of a run, as a stage
 
@@ -52,7 +51,11 @@ class Problem:
 
     def __init__(self, dataset: Dataset, sample: Sample, workers: Workers, progress: Progress) -> None:
         progress.stage("mutual information", 0.05)
-        pairs = any_pair_matrix(sample, workers, progress)
+        self.has_gaps = not sample.table.is_complete
+        is_counted = not (self.has_gaps or sample.amounts or dataset.intervened)
+        excerpt = excerpt_of(sample, workers, dataset.label_ranks) if is_counted else None
+        pairs = excerpt.pairs if excerpt else any_pair_matrix(sample, workers, progress)
+        self.worth = row_worth(sample, dataset.weight_kind, workers, pairs.values, excerpt)
         order = canonical_order(sample.table, pairs, dataset.label_ranks)
         self.order: list[int] = order.tolist()  # each variable's id in the data set
         self.labels: list[Hashable] = [dataset.labels[v] for v in self.order]
@@ -63,10 +66,10 @@ class Problem:
         pooled, sample = pairs.values.take(order, axis=0).take(order, axis=1), sample.reordered(order)
         self._dataset, self._given = dataset, self.design.own_rows(sample, workers)
         self._information = own_information(self.design, self._given, pooled, workers)
-        self._pooled, self.worth = pooled, row_worth(sample, pooled, dataset.weight_kind)
+        self._pooled = pooled  # of a tall table, its largest sample's
+        self._samples = [Sample(table).reordered(order) for table in excerpt.samples] if excerpt else []
         self._known = [own.discounted(self.worth) for own in self._given]
         self.known = self._known[ALL_ROWS]
-        self.has_gaps = not sample.table.is_complete
         self._completed = None if self.has_gaps else Completed(self._given, self._information)
 
     def completed(self, workers: Workers, progress: Progress) -> Completed:
@@ -77,15 +80,18 @@ class Problem:
             self._completed = Completed(samples, own_information(design, samples, pooled, workers))
         return self._completed
 
-    def sampled(self, method: Any, workers: Workers) -> Problem:
-        """The problem on a sample of a tall table, which is searched first. Any other problem is its own sample."""
-        counted = method in SCORE_NAMES and self.design.is_plain and not (self.has_gaps or self.known.amounts)
-        table = thinned(self._given[ALL_ROWS].table, self.worth, workers) if counted else None
-        if table is None:
-            return self
-        part, sample = copy(self), Sample(table)
-        part._pooled = part._information = any_pair_matrix(sample, workers, Progress()).values
-        part._given, part.known = [sample], sample.discounted(self.worth)
+    def samples(self, method: Any, workers: Workers) -> list[Problem]:
+        """The problem on each sample of a tall table, smallest first. A score object only knows all the rows."""
+        return [self._on(sample, workers) for sample in self._samples] if method in SCORE_NAMES else []
+
+    def _on(self, sample: Sample, workers: Workers) -> Problem:
+        part = copy(self)
+        # A sample takes copies in proportion, so its rows are independent until they outnumber the observations.
+        part.worth = min(1.0, self.known.table.sample_size / sample.table.sample_size)
+        if sample is not self._samples[-1]:
+            part._pooled = any_pair_matrix(sample, workers, Progress()).values
+        part._given, part._samples, part.known = [sample], [], sample.discounted(part.worth)
+        part._information = own_information(self.design, part._given, part._pooled, workers)
         part._known, part._completed = [part.known], Completed(part._given, part._information)
         return part
 
@@ -97,9 +103,10 @@ class Problem:
     def test(self, level: float, threshold: float | None, workers: Workers, progress: Progress) -> IndependenceTest:
         """What stage 2 prunes by."""
         tests: list[IndependenceTest] = []
+        pooled = any_pair_matrix(self._given[ALL_ROWS], workers, progress).values if self._samples else self._pooled
         for group, known in enumerate(self._known):
             # Pairwise information only spares tests that cannot succeed, and zero spares none.
-            information = self._pooled if group == ALL_ROWS else np.broadcast_to(0.0, self._pooled.shape)
+            information = pooled if group == ALL_ROWS else np.broadcast_to(0.0, pooled.shape)
             arguments = known.table, information, workers, level, threshold
             if known.amounts:
                 completed = self.completed(workers, progress).samples[group]

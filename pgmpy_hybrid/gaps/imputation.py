@@ -14,8 +14,8 @@ from ..kernels.gibbs import Network, resample
 from ..runtime.workers import Workers
 from ..scores.probabilities import Smoothing, choose_smoothing
 from ..statistics.counts import family_counts
+from ..statistics.keys import content_keys, frequency_ranks
 from ..statistics.table import Table, build_table, new_codes
-from ..statistics.thinning import content_keys, frequency_ranks
 
 MAX_SPLIT_ROWS = 1_000_000
 _BLOCK_CELLS = 1 << 16
@@ -30,7 +30,7 @@ class Imputer:
         self._random = np.random.default_rng(0)
         rows, self._frequencies = _single_rows(table)
         # Draws follow the states by frequency, and the rows by content, so the data's encoding does not matter.
-        ranks, keys = frequency_ranks(table), content_keys(table, self._random, workers)
+        ranks, keys = frequency_ranks(table), content_keys(table, workers)
         self._by_frequency = [rank[:-1].argsort() for rank in ranks]
         by_content = np.argsort(keys[rows], kind="stable")
         rows, self._frequencies = rows[by_content], self._frequencies[by_content]

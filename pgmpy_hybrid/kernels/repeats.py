@@ -8,41 +8,46 @@ from numba import uint64
 from .jit import kernel
 from .table import Table
 
-_MIXER = 0x9E3779B97F4A7C15  # odd, with well-spread bits
-
 
 @kernel
-def hash_rows(table: Table, start: int, keys: np.ndarray) -> None:
-    """Mix the codes of the rows from `start` on into their 64-bit keys. Equal keys stay equal for equal rows."""
+def add_salts(table: Table, salts: np.ndarray, start: int, keys: np.ndarray) -> None:
+    """Add the salt of each code of the rows from `start` on to their keys. `salts` is laid out as `table.totals` is."""
     for variable in range(len(table.states) - 1):
-        codes = table.codes[table.columns[variable], start:]
-        for i in range(len(keys)):
-            mixed = (keys[i] + uint64(codes[i])) * uint64(_MIXER)
-            keys[i] = mixed ^ mixed >> uint64(32)
+        codes, own = table.codes[table.columns[variable], start:], salts[table.first_state[variable] :]
+        last = table.widths[variable] - 1
+        if last < 4:  # choosing among a few salts is vectorised, and looking them up is not
+            a, b, c, d = own[0], own[min(1, last)], own[min(2, last)], own[last]
+            for i in range(len(keys)):
+                keys[i] += (d if codes[i] & 1 else c) if codes[i] & 2 else (b if codes[i] & 1 else a)
+        else:
+            for i in range(len(keys)):
+                keys[i] += own[codes[i]]
 
 
 @kernel
-def scale_by_family(
-    table: Table, child: int, parent: int, rows: np.ndarray, copies: np.ndarray, pairs: np.ndarray, chances: np.ndarray
+def scale_by_tree(
+    table: Table, parents: np.ndarray, rows: np.ndarray, copies: np.ndarray, pairs: np.ndarray, chances: np.ndarray
 ) -> None:
-    """Multiply each distinct row's chance by P(child | parent), as all the other rows show it. Gaps change nothing.
+    """Multiply each distinct row's chance by each P(child | parent), as the other rows show it. Gaps change nothing.
 
     `rows[i]` stands for `copies[i]` units. `pairs` is working memory; where it is too short for every pair of
     states, some share a count.
     """
-    children, parents = table.codes[table.columns[child]], table.codes[table.columns[parent]]
-    child_totals, parent_totals = table.totals[table.first_state[child] :], table.totals[table.first_state[parent] :]
-    width, states, size = uint64(table.widths[child]), table.states[child], uint64(len(pairs))
-    for place in range(min(len(pairs), table.widths[child] * table.widths[parent])):
-        pairs[place] = 0
-    for i in range(len(rows)):
-        pair = parents[rows[i]] * width + children[rows[i]]
-        pairs[pair if pair < size else pair % size] += copies[i]
-    one, total = table.totals[-1] / len(rows), table.totals[-1]  # the units of an average distinct row
-    for i in range(len(rows)):
-        state, given, own = children[rows[i]], parents[rows[i]], copies[i]
-        if state < states:
-            pair = given * width + state
-            margin = (child_totals[state] - own + one) / (total - own + one * states)
-            together = pairs[pair if pair < size else pair % size] - own
-            chances[i] *= (together + one * margin) / (parent_totals[given] - own + one)
+    one, total, size = table.totals[-1] / len(rows), table.totals[-1], uint64(len(pairs))  # one: an average row's units
+    for child in range(len(parents)):
+        parent, width, states = parents[child], uint64(table.widths[child]), table.states[child]
+        own_codes, given_codes = table.codes[table.columns[child]], table.codes[table.columns[parent]]
+        own_totals, given_totals = table.totals[table.first_state[child] :], table.totals[table.first_state[parent] :]
+        for place in range(min(len(pairs), table.widths[child] * table.widths[parent])):
+            pairs[place] = 0
+        for i in range(len(rows)):
+            pair = given_codes[rows[i]] * width + own_codes[rows[i]]
+            pairs[pair if pair < size else pair % size] += copies[i]
+        for i in range(len(rows)):
+            state, given, own = own_codes[rows[i]], given_codes[rows[i]], copies[i]
+            if state < states:
+                pair, others = given * width + state, total - own + one * states
+                together = pairs[pair if pair < size else pair % size] - own
+                # The pair's count, and one more row that is spread as the child's margin is.
+                smoothed = together * others + one * (own_totals[state] - own + one)
+                chances[i] *= smoothed / ((given_totals[given] - own + one) * others)

@@ -16,7 +16,6 @@ from scipy.special import expit
 
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..statistics.information import pair_matrix
 from ..statistics.moments import SCALE, Amount, Correlations, Features, correlate, features_of, indicators, picked
 from ..statistics.sample import Sample
 from ..statistics.table import Table, build_table, new_codes
@@ -54,7 +53,7 @@ def prepare(
     amounts = {v: _normal_amount(column) for v, column in columns.items()}
     plain = {v: _plain_cuts(column) for v, column in columns.items()}
     table = _with_ranges(table, columns, plain, workers)
-    worth = row_worth(Sample(table, amounts), pair_matrix(table, workers, Progress()).values, weight_kind)
+    worth = row_worth(Sample(table, amounts), weight_kind, workers)
     if worth < 1:  # copied rows would show steps where there are none
         columns = {v: Ranked(own, table.discounted(worth).frequencies) for v, own in values.items()}
     progress.advance(0.2)
@@ -82,7 +81,7 @@ def prepare(
     useful = {v: cuts for v, cuts in learned.items() if len(cuts) >= PLAIN_RANGES - 1}
     table = _with_ranges(table, columns, plain | useful | always | steps, workers)
     smooth = {v: amount for v, amount in amounts.items() if v not in always | steps}
-    return Sample(table, _best_lines(table, smooth, columns))
+    return Sample(table, _best_lines(table, smooth, columns), worth)
 
 
 def _seconds(table: Table, columns: int) -> float:

@@ -18,7 +18,7 @@ from ..runtime.arguments import listing, warn
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.counting import requests
-from ..statistics.information import dependence, pair_matrix
+from ..statistics.information import dependence
 from ..statistics.moments import Amount
 from ..statistics.recoding import recoded
 from ..statistics.sample import Sample
@@ -89,7 +89,7 @@ def _with_cuts(table: Table, columns: dict[int, Ranked], cuts: dict[int, np.ndar
 
 def _worth(table: Table, columns: dict[int, Ranked], weight_kind: str | None, workers: Workers) -> float:
     amounts = {v: Amount(normal := own.normal_scores(), normal, own.entropy) for v, own in columns.items()}
-    return row_worth(Sample(table, amounts), pair_matrix(table, workers, Progress()).values, weight_kind)
+    return row_worth(Sample(table, amounts), weight_kind, workers)
 
 
 def _within_limit(table: Table, dataset: Dataset, parents: Parents, amounts: set[int], workers: Workers) -> Parents:

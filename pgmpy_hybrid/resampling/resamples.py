@@ -13,7 +13,6 @@ from ..data.dataset import Dataset
 from ..measurements.forms import prepare
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..statistics.regression import any_pair_matrix
 from ..tree.repeats import row_worth
 
 # An ordinary bootstrap sample holds this share, 1 - 1/e, of the distinct rows. Its repeats are left out: they look like
@@ -40,7 +39,7 @@ class Rows:
         table, worth = dataset.table, 1.0
         if dataset.weight_kind is None:
             sample = prepare(table, dataset.values, None, workers, Progress())
-            worth = row_worth(sample, any_pair_matrix(sample, workers, Progress()).values, None)
+            worth = row_worth(sample, None, workers)
         weights = np.ones(table.rows) if table.frequencies is None else table.frequencies
         counted = dataset.labels, dataset.states, table.codes[:-1], weights, dataset.weight_kind == "survey", worth
         return cls(*counted, dataset.values, dataset.ignored, dataset.intervened)

@@ -28,6 +28,7 @@ class Sample:
 
     table: Table
     amounts: dict[int, Amount] = field(default_factory=dict)
+    worth: float | None = None  # see `row_worth`, if that was found before the measurements got their forms
 
     @cached_property
     def discrete(self) -> np.ndarray:
@@ -87,7 +88,7 @@ class Sample:
     def reordered(self, order: np.ndarray) -> Sample:
         """The sample whose variable i is this one's `order[i]`."""
         amounts = {new: self.amounts[old] for new, old in enumerate(order.tolist()) if old in self.amounts}
-        result = Sample(self.table.reordered(order), amounts)
+        result = Sample(self.table.reordered(order), amounts, self.worth)
         if "moments" in vars(self):  # they take a pass over the rows
             places, per_variable = np.append(order, -1), ("first", "lines", "curves", "discrete", "entropies")
             changes = {name: getattr(self.moments, name)[places] for name in per_variable}

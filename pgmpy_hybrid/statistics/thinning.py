@@ -1,46 +1,88 @@
-"""Order and sample rows by their content, so that neither their given order nor their encoding matters."""
+"""Bounded samples of a tall table. The rows' content decides them, so any order or partitioning gives the same."""
 
 from __future__ import annotations
 
+from functools import cached_property
+from typing import Protocol
+
 import numpy as np
 
+from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from .table import Table, take_rows
+from .information import PairMatrix, pair_matrix
+from .keys import Repeats
+from .table import Table, build_table
 
 FEWEST_SAMPLED = 25_000  # rows. After samples of this size, graphs scored as well as from a search on all rows
-_SAMPLED_ONE_IN = 40  # at most; the search then costs less than trying every arc on all rows
-_LEAST_THINNING = 5  # a larger sample saves less than the second search costs
-_KEYED_ROWS = 1 << 15  # at a time, so that their keys stay in cache
+_LEAST_THINNING = 5  # a larger share of the rows saves less than another search costs
+# A second sample shows most of the arcs that are too weak for the first, and spares searching around them on all rows.
+_LEAST_GROWTH, _MOST_GROWTH = 3, 8
+_MOST_CELLS = 1 << 25  # in that sample: 64 MB
+_DISTINCT_ROWS = 1 << 14  # these give the share of copies to within 1%
 
 
-def frequency_ranks(table: Table) -> list[np.ndarray]:
-    """`[variable][code]`: 0 for its commonest state, and so on. A missing value keeps its code."""
-    orders = (np.argsort(-table.state_totals(v), kind="stable") for v in range(table.variables))
-    return [np.append(order.argsort(), len(order)).astype(np.uint16) for order in orders]
+class Keyed(Protocol):
+    """See `KeyedRows`, whose rows are in memory."""
+
+    @property
+    def table(self) -> Table: ...
+
+    def at(self, units: np.ndarray) -> np.ndarray: ...
+
+    def lowest(self, count: int) -> Repeats: ...
+
+    def codes(self, wanted: np.ndarray) -> np.ndarray: ...
 
 
-def content_keys(table: Table, random: np.random.Generator, workers: Workers) -> np.ndarray:
-    """`[row]`: a random number that equal rows share."""
-    salts = [random.integers(2**64, size=len(rank), dtype=np.uint64)[rank] for rank in frequency_ranks(table)]
-    keys = np.zeros(table.rows, np.uint64)
-
-    def add_salts(start: int) -> None:
-        rows = slice(start, start + _KEYED_ROWS)
-        for v, salt in enumerate(salts):
-            keys[rows] += salt.take(table.column(v)[rows], mode="clip")
-
-    workers.map(add_salts, range(0, table.rows, _KEYED_ROWS), seconds=table.codes.size * 1e-9)
-    return keys
+def is_tall(rows: int) -> bool:
+    return rows >= _LEAST_THINNING * FEWEST_SAMPLED
 
 
-def thinned(table: Table, worth: float, workers: Workers) -> Table | None:
-    """An even sample of a tall table's rows, or None for one that is not tall. An observation is `worth` of one.
+def largest_sample(rows: int, variables: int) -> int:
+    """The rows of a tall table's largest sample."""
+    growth = min(rows // (_LEAST_THINNING * FEWEST_SAMPLED), _MOST_GROWTH, _MOST_CELLS // (variables * FEWEST_SAMPLED))
+    return FEWEST_SAMPLED * (growth if growth >= _LEAST_GROWTH else 1)
 
-    It takes every k-th row in the order of their keys, so a row that recurs is taken in proportion.
+
+def even_places(total: int, count: int) -> np.ndarray:
+    """The middles of `count` equal parts of `range(total)`."""
+    return ((np.arange(count) + 0.5) * (total / count)).astype(np.int64)
+
+
+class Excerpt:
+    """What is drawn from a tall table.
+
+    `samples` have no weights, and the smallest is first. They take rows at even steps of weight in the order of the
+    keys, so a row that is heavy or recurs is taken in proportion. `repeats` describes a sample of the distinct rows.
     """
-    step = min(int(min(table.rows, table.sample_size * worth)) // FEWEST_SAMPLED, _SAMPLED_ONE_IN)
-    if step < _LEAST_THINNING:
-        return None
-    keys = content_keys(table, np.random.default_rng(0), workers)
-    order = np.lexsort((table.weights, keys)) if table.weights.size else keys.argsort()
-    return take_rows(table, np.sort(order[::step]), workers)
+
+    def __init__(self, keyed: Keyed, workers: Workers) -> None:
+        self._table, self._workers, table = keyed.table, workers, keyed.table
+        size = largest_sample(table.rows, table.variables)
+        drawn = keyed.at(even_places(int(table.totals[-1]), size))
+        self._drawn = [drawn] if size == FEWEST_SAMPLED else [drawn[even_places(size, FEWEST_SAMPLED)], drawn]
+        # More than any column has states, which shows whether one column determines the rest.
+        self.repeats = keyed.lowest(max(_DISTINCT_ROWS, int(table.widths.max()) + 1))
+        keys = np.sort(np.append(drawn, self.repeats.keys))
+        self._keys = keys[np.append(True, keys[1:] != keys[:-1])]
+        self._codes = keyed.codes(self._keys)
+
+    @cached_property
+    def samples(self) -> list[Table]:
+        return [self._table_of(keys, None) for keys in self._drawn]
+
+    @cached_property
+    def pairs(self) -> PairMatrix:
+        """The mutual information in the largest sample."""
+        return pair_matrix(self.samples[-1], self._workers, Progress())
+
+    def stand_in(self) -> Table:
+        """A small table with about the same proportions: the rows of `repeats`, and then a sample of the others."""
+        others = self._drawn[0][self._drawn[0] > self.repeats.keys[-1]]
+        each = max(1, (self._table.totals[-1] - self.repeats.units.sum()) // max(len(others), 1))
+        weights = np.append(self.repeats.units, np.full(len(others), each)).astype(float)
+        return self._table_of(np.append(self.repeats.keys, others), weights)
+
+    def _table_of(self, keys: np.ndarray, weights: np.ndarray | None) -> Table:
+        codes = self._codes.take(self._keys.searchsorted(keys), axis=1)
+        return build_table(codes, self._table.states[:-1], self._table.widths[:-1], weights, self._workers)

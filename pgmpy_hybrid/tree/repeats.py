@@ -12,13 +12,17 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import bdtr
 
-from ..kernels.repeats import hash_rows, scale_by_family
+from ..kernels.repeats import scale_by_tree
+from ..runtime.progress import Progress
+from ..runtime.workers import Workers
 from ..scores.priors import PSEUDO_STEPS
+from ..statistics.information import pair_matrix
+from ..statistics.keys import KeyedRows, Repeats, salts_of, sample_keys
 from ..statistics.sample import Sample
 from ..statistics.table import Table
+from ..statistics.thinning import Excerpt, is_tall
 from .spanning import spanning_forest
 
 _FEWEST_PATTERNS = 8  # fewer distinct rows say nothing about copies
@@ -35,7 +39,6 @@ _MANY_PATTERNS = 500  # and this many distinct rows are enough to learn from, wh
 _FEWEST_HALVED = 200  # the rarer half of fewer distinct rows says too little about the table
 _MAX_COPIES = 4  # times the median; a row that is far more common than that is a real cluster
 _AMOUNT_STEPS = 3000  # about how many values an amount's rounding tells apart
-_HASHED_ROWS = 1 << 13  # at a time, so that their keys stay in cache
 _PAIR_CELLS = 1_048_573  # a prime, so that no pairs of states share a count systematically
 
 
@@ -47,43 +50,65 @@ class _Patterns(NamedTuple):
     repeated: np.ndarray  # is there more than one?
     expected: np.ndarray  # how many observations chance would make equal to it
 
+    def are_rarest(self, share: float) -> np.ndarray:
+        place = int(share * (len(self.expected) - 1))
+        return np.asarray(self.expected <= np.partition(self.expected, place)[place])
+
     def rarest(self, share: float) -> _Patterns:
-        rare = self.expected <= np.quantile(self.expected, share, method="lower")
+        rare = self.are_rarest(share)
         return _Patterns(*(field[rare] for field in self))
 
 
-def row_worth(sample: Sample, information: np.ndarray, weight_kind: str | None) -> float:
-    """The share of an independent observation that each of the table's is worth: 1/2 if every row is there twice."""
+def excerpt_of(sample: Sample, workers: Workers, ranks: np.ndarray | None = None) -> Excerpt | None:
+    """None for a table that is not tall. For `ranks`, see `salts_of`."""
+    if not is_tall(sample.table.rows):
+        return None
+    keys = sample_keys(sample, workers, salts_of(sample.table, ranks))
+    return Excerpt(KeyedRows(sample.table, keys, workers), workers)
+
+
+def row_worth(
+    sample: Sample,
+    weight_kind: str | None,
+    workers: Workers,
+    information: np.ndarray | None = None,
+    excerpt: Excerpt | None = None,
+) -> float:
+    """The share of an independent observation that each of the table's is worth: 1/2 if every row is there twice.
+
+    A tall table is judged by its excerpt. Pass that, or the pairs' mutual information, if they are at hand.
+    """
     if weight_kind == "counts":  # the caller vouches for every observation
         return 1.0
-    table = sample.table
-    keys = np.zeros(table.rows, np.uint64)
-    for amount in sample.amounts.values():
-        keys = keys * np.uint64(_AMOUNT_STEPS * 8 + 1) + amount.normal.astype(np.int64).view(np.uint64)
-    for start in range(0, table.rows, _HASHED_ROWS):
-        hash_rows(table, start, keys[start : start + _HASHED_ROWS])
-    pattern_of, patterns = pd.factorize(keys)
-    if len(patterns) < _FEWEST_PATTERNS or len(patterns) == table.sample_size == table.rows:
+    if sample.worth is not None:
+        return sample.worth
+    table, excerpt = sample.table, excerpt or excerpt_of(sample, workers)
+    if excerpt is None:
+        repeats, examples = Repeats.of(sample_keys(sample, workers), table.weights)
+    else:
+        repeats, examples = excerpt.repeats, np.arange(len(excerpt.repeats.keys))
+    # A survey weight is one respondent, whatever its size. A count is that many.
+    whole, copies, patterns = table.unit == 1, repeats.units, len(repeats.keys)
+    alone, repeated = (copies * 1.0, copies > 1) if whole else (repeats.squares * table.unit**2, repeats.rows > 1)
+    if patterns < _FEWEST_PATTERNS or np.count_nonzero(repeated) < _FEWEST_REPEATS:
         return 1.0
-    is_lookup = len(patterns) <= table.widths.max() and table.sample_size > _MAX_COPIES * len(patterns)
+    is_lookup = patterns <= table.widths.max() and table.sample_size > _MAX_COPIES * patterns
     if is_lookup:  # each pattern is one common state of some column, which a tree fitted to the others never meets
         return 1.0
-    units = table.weights if table.weights.size else np.ones(table.rows, np.int64)
-    copies = np.bincount(pattern_of, units).astype(np.int64)
-    examples = np.empty(len(patterns), np.int64)
-    examples[pattern_of] = np.arange(table.rows)
-    whole = table.unit == 1
-    # A survey weight is one respondent, whatever its size. A count is that many.
-    alone = copies * 1.0 if whole else np.bincount(pattern_of, (units * table.unit) ** 2)
-    repeated = copies > 1 if whole else np.bincount(pattern_of) > 1
-    chances = _chances(table, information, examples, copies)
+    if excerpt is None:
+        information = pair_matrix(table, workers, Progress()).values if information is None else information
+        fitted, chances = table, _chances(table, information, examples, copies)
+    else:
+        fitted = excerpt.stand_in()
+        units = fitted.weights if fitted.weights.size else np.ones(fitted.rows, np.int64)
+        chances = _chances(fitted, excerpt.pairs.values, np.arange(fitted.rows), units)[:patterns]
     for v, amount in sample.amounts.items():  # a known amount must also match within its range
         values_a_range = max(1.0, min(math.exp(amount.entropy), _AMOUNT_STEPS) / table.states[v])
-        chances[table.column(v)[examples] < table.states[v]] /= values_a_range
+        chances[fitted.column(v)[examples] < table.states[v]] /= values_a_range
     found = _Patterns(copies * table.unit, alone, repeated, chances * table.sample_size)
     # All rows give the better estimate, but where common ones repeat by chance, only the rarer half gives any.
-    effect = _design_effect(found) if len(patterns) >= _SURE_PATTERNS else 1.0
-    if effect == 1 and len(patterns) >= _FEWEST_HALVED:
+    effect = _design_effect(found) if patterns >= _SURE_PATTERNS else 1.0
+    if effect == 1 and patterns >= _FEWEST_HALVED:
         effect = _design_effect(found.rarest(0.5))
     worth = 1 / max(effect, _common_factor(copies) if whole else 1)
     # Whole steps let scores use their look-up tables, where that loses little.
@@ -93,8 +118,9 @@ def row_worth(sample: Sample, information: np.ndarray, weight_kind: str | None) 
 def _chances(table: Table, information: np.ndarray, examples: np.ndarray, copies: np.ndarray) -> np.ndarray:
     """The probability of each distinct row, under the tree fitted to the other rows."""
     chances, pairs = np.ones(len(examples)), np.empty(min(int(table.widths.max()) ** 2, _PAIR_CELLS), np.int64)
-    for child, parent in enumerate(spanning_forest(information, np.arange(table.variables))):
-        scale_by_family(table, child, parent if parent >= 0 else table.nothing, examples, copies, pairs, chances)
+    links = np.array(spanning_forest(information, np.arange(table.variables)))
+    parents = np.where(links >= 0, links, table.nothing)
+    scale_by_tree(table, parents, examples.view(np.uint64), copies, pairs, chances)  # unsigned places index faster
     return chances
 
 
@@ -103,7 +129,7 @@ def _design_effect(patterns: _Patterns) -> float:
     if np.count_nonzero(patterns.repeated) < _FEWEST_REPEATS:
         return 1.0
     copies = patterns.sizes**2 / patterns.alone
-    capped = np.minimum(copies, _MAX_COPIES * np.median(copies))
+    capped = np.minimum(copies, _MAX_COPIES * _median(copies))
     kept = capped / copies
     independent = _sum(patterns.alone * kept)
     excess = _sum(patterns.alone * kept * (capped - 1)) / independent
@@ -121,6 +147,12 @@ def _design_effect(patterns: _Patterns) -> float:
     return 1 + excess if could_be_copies else 1.0
 
 
+def _median(values: np.ndarray) -> float:
+    """On short arrays, NumPy's takes several times as long."""
+    ascending = np.sort(values)
+    return float(ascending[len(values) // 2] + ascending[(len(values) - 1) // 2]) / 2
+
+
 def _sum(values: np.ndarray) -> float:
     """The same for any order of the rows."""
     return float(np.sort(values).sum())
@@ -128,9 +160,9 @@ def _sum(values: np.ndarray) -> float:
 
 def _thin_out(patterns: _Patterns, share: float) -> bool:
     """Do repeats thin out among the rarest rows? Natural ones do, but copies strike all rows alike."""
-    rarest = patterns.rarest(share)
-    found, repeats = np.count_nonzero(rarest.repeated), np.count_nonzero(patterns.repeated)
-    even = len(rarest.sizes) / len(patterns.sizes)
+    rare = patterns.are_rarest(share)
+    found, repeats = np.count_nonzero(patterns.repeated & rare), np.count_nonzero(patterns.repeated)
+    even = np.count_nonzero(rare) / len(rare)
     return bool(found < _THIN * even * repeats and bdtr(found, repeats, even) < _THIN_BY_LUCK)
 
 
