@@ -131,7 +131,7 @@ class _AllPairs:
         fields = [field[low:-1] for field in (table.states, table.widths, table.first_state)]
         variables = np.array([*fields, np.where(self._in_product[low:], places[:-1], -1)]).T.copy()
         by_y = np.zeros(MAX_BITSET_STATES, np.int64)
-        measure_pairs(shared, variables, table.row_counts, measure.unit, measure.lookup, measure.grid, by_y, out)
+        measure_pairs(shared, variables, table.row_counts, measure.unit, measure.n_log_n, measure.grid, by_y, out)
 
 
 def _listed(marks: np.ndarray, low: int) -> tuple[np.ndarray, np.ndarray]:
