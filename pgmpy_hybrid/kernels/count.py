@@ -12,16 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint32, uint64
 
-from .bitsets import popcount, shared_units
+from .bitsets import intersect, list_rows, remove, shared_units
 from .jit import helper, inlined
-from .table import WORD_GROUP, Table
+from .table import WORD_GROUP, Table, aligned_zeros
 
-BLOCK = 256  # words of 64 rows counted at a time, so that the bitsets stay in cache
-MAX_MASKS = 128  # a bitset is kept only for a cell with this share of a block, or more
+BLOCK = 512  # words of 64 rows counted at a time, so that the bitsets stay in cache
+MAX_MASKS = 128  # further cells are listed, whatever their size
 MAX_DENSE_CELLS = 1 << 20  # 8 MB of counts; a larger table misses the cache so often that sorting is quicker
 _LARGEST_TOGETHER = 4  # tables of the largest size that can share the work on their base
 _MANY_CELLS = 128  # from this many base cells, it pays to leave out the strata that hold no row
-_WEIGHING_COST = 10  # adding up the weights of a word's rows costs this many popcounts
+# Costs in popcounts of a word, midway between processors with vector popcount and without.
+_WEIGHING_COST, _MASK_COST = 40, 3  # of adding up the weights of a word's rows, and of making a word of a mask
+_COUNTING_COST, _LISTING_COST = 10, 40  # of adding a listed row to a table, and of listing it
 _VECTOR_GAIN = 6  # vector code finds the cells of this many rows while scalar code finds one
 
 
@@ -42,19 +44,23 @@ class CountScratch(NamedTuple):
 
 
 def new_count_scratch(rows: int) -> CountScratch:
-    masks, words, listed = 2 * (MAX_MASKS + 1), min(BLOCK, rows // 64 + WORD_GROUP), min(64 * BLOCK, rows)
+    masks, words, listed = (
+        2 * (MAX_MASKS + 1),
+        min(BLOCK, (rows // (64 * WORD_GROUP) + 1) * WORD_GROUP),
+        min(64 * BLOCK, rows),
+    )
     # With over three cells a row, clearing and reading a table takes longer than sorting its rows. In a table of one
     # block, empty strata cost little, and the large families that a search reaches have many.
     most_cells = min(max((12 if rows <= 64 * BLOCK else 3) * rows, 1 << 12), MAX_DENSE_CELLS)
     return CountScratch(
         most_cells=most_cells,
         counts=np.empty(min(_LARGEST_TOGETHER * most_cells, MAX_DENSE_CELLS), np.int64),
-        masks=np.empty((masks, words), np.uint64),
+        masks=aligned_zeros((masks, words), np.uint64),
         mask_cells=np.empty(masks, np.int64),
         mask_sizes=np.empty(masks, np.int64),
-        weights=np.empty(64 * words, np.int64),
-        rest=np.empty(BLOCK, np.uint64),
-        rest_rows=np.empty(listed, np.uint32),
+        weights=aligned_zeros((64 * words,), np.int64),
+        rest=aligned_zeros((BLOCK,), np.uint64),
+        rest_rows=np.empty(listed + 1, np.uint32),
         rest_cells=np.empty(listed, np.uint32),
         places=np.empty(listed, np.uint32),
         renumbered=np.empty(most_cells, np.uint32),
@@ -62,23 +68,23 @@ def new_count_scratch(rows: int) -> CountScratch:
 
 
 @helper
-def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cells: int, extras: np.ndarray) -> int:
-    """Lay out one [base cell, extra's code] table after another in `scratch.counts`, and return their base cells.
+def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cells: int, extras: np.ndarray) -> Any:
+    """Lay out a [base cell, extra's code] table for each of the first extras, end to end in `scratch.counts`.
 
-    Those may be fewer than `base_cells`: where no parent has gaps, strata that hold no row may be left out.
+    Return the base cells of a table, and how many extras there was room for, which may be none. The cells may be fewer
+    than `base_cells`: where no parent has gaps, strata that hold no row may be left out.
     """
-    counts, popcounts, has_bits = scratch.counts, 0, True
-    for extra in extras:
-        popcounts += table.widths[extra] - 1
-        has_bits &= table.first_bit[extra] >= 0
+    counts, has_bits = scratch.counts, table.first_bit[extras[0]] >= 0
     shrinks = base_cells >= _MANY_CELLS and table.bits.shape[1] <= BLOCK  # a later block could fill an empty stratum
     for variable in base:
         has_bits &= table.first_bit[variable] >= 0
         shrinks &= table.widths[variable] == table.states[variable]
-    # A bitset pays off where its words cost less than its rows would. In popcounts, a listed row costs about 3 an
-    # extra, and making either a word or a listed row about 5. No cell has 65 rows a word.
-    word_cost = popcounts * (_WEIGHING_COST if table.weights.size else 1) + 5
-    rows_a_word = max(64 / MAX_MASKS, word_cost / (3 * extras.size + 5)) if has_bits else 65.0
+    taken, codes = _room_for(table, scratch, extras, 1 if shrinks else base_cells)
+    if taken == 0:
+        return base_cells, 0
+    # A bitset pays off where its words cost less than its rows would. No cell has 65 rows a word.
+    word_cost = (codes - taken) * (_WEIGHING_COST if table.weights.size else 1) + _MASK_COST
+    rows_a_word = word_cost / (_COUNTING_COST * taken + _LISTING_COST) if has_bits else 65.0
     largest = -1  # this cell is not counted: it is what the others leave of each extra's totals
     for start in range(0, table.bits.shape[1], BLOCK):
         words = min(BLOCK, table.bits.shape[1] - start)
@@ -86,11 +92,14 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
         span = listed = min(64 * words, table.codes.shape[1] - 64 * start)
         for m in range(low, high):
             listed -= scratch.mask_sizes[m]
-        _list_rest(table, scratch, base, start, span, listed)
-        if shrinks:
-            base_cells = _drop_empty_strata(scratch, base_cells, table.widths[base[-1]], listed, low, high)
+        if listed:
+            _list_rest(table, scratch, base, start, span, listed, low, high)
         if start == 0:
-            for i in range(base_cells * (popcounts + extras.size)):
+            if shrinks:
+                base_cells = _drop_empty_strata(scratch, base_cells, table.widths[base[-1]], listed, low, high)
+            taken, codes = _room_for(table, scratch, extras[:taken], base_cells)
+            extras = extras[:taken]
+            for i in range(base_cells * codes):
                 counts[i] = 0
             most = 0
             for m in range(low, high):
@@ -122,7 +131,20 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
                 left -= counts[uint64(offset + cell * width + code)]
             counts[offset + largest * width + code] += left
         offset += base_cells * width
-    return base_cells
+    return base_cells, taken
+
+
+@inlined
+def _room_for(table: Table, scratch: CountScratch, extras: np.ndarray, base_cells: int) -> Any:
+    """How many of these extras in a row fit `scratch` and agree in having bitsets, and their codes in all."""
+    has_bits, codes = table.first_bit[extras[0]] >= 0, 0
+    for i in range(extras.size):
+        width = table.widths[extras[i]]
+        fits = base_cells * width <= scratch.most_cells and base_cells * (codes + width) <= scratch.counts.size
+        if not fits or (table.first_bit[extras[i]] >= 0) != has_bits:
+            return i, codes
+        codes += width
+    return extras.size, codes
 
 
 @inlined
@@ -153,12 +175,9 @@ def _drop_empty_strata(scratch: CountScratch, base_cells: int, width: int, liste
 
 @inlined
 def _split_into_masks(table: Table, scratch: CountScratch, base: np.ndarray, start: int, words: int, least: int) -> Any:
-    """Split a block by each base variable in turn. Cells under `least` rows go to `rest`; return the others' range."""
-    bits, masks, cells, sizes, rest = table.bits, scratch.masks, scratch.mask_cells, scratch.mask_sizes, scratch.rest
+    """Split a block by each base variable in turn. Return the range of masks of the cells with `least` rows."""
+    bits, masks, cells, sizes = table.bits, scratch.masks, scratch.mask_cells, scratch.mask_sizes
     everything = bits[table.first_bit[-1], start:]
-    for w in range(words):
-        masks[0, w] = everything[w]
-        rest[w] = everything[w]
     cells[0] = 0
     low, high = 0, int(least <= 64 * words)
     for level in range(base.size):
@@ -171,35 +190,28 @@ def _split_into_masks(table: Table, scratch: CountScratch, base: np.ndarray, sta
         for later in range(level + 1, base.size):
             needed += needed * (table.widths[base[later]] - 1) // 3
         for m in range(low, high):
-            mask = masks[m]
+            mask = masks[m] if level else everything
             for code in range(width):
-                holds, part, size = bits[table.first_bit[variable] + code, start:], masks[new_high], 0
-                for w in range(words):
-                    both = mask[w] & holds[w]
-                    part[w] = both
-                    size += popcount(both)
+                size = intersect(mask, bits[table.first_bit[variable] + code, start:], masks[new_high], words)
                 cells[new_high], sizes[new_high] = cells[m] * width + code, size
-                new_high += size >= needed
+                new_high += size >= needed and new_high - new_low < MAX_MASKS
         low, high = new_low, new_high
-    for m in range(low, high):
-        mask = masks[m]
-        for w in range(words):
-            rest[w] ^= mask[w]
     return low, high
 
 
 @inlined
-def _list_rest(table: Table, scratch: CountScratch, base: np.ndarray, start: int, span: int, listed: int) -> None:
-    """Fill `rest_rows` and `rest_cells` for the `listed` rows of `rest`, among a block's `span`."""
-    rows, cells, place = scratch.rest_rows, scratch.rest_cells, uint64(0)
+def _list_rest(
+    table: Table, scratch: CountScratch, base: np.ndarray, start: int, span: int, listed: int, low: int, high: int
+) -> None:
+    """Fill `rest_rows` and `rest_cells` for the `listed` rows, among a block's `span`, that these masks lack."""
+    rows, cells = scratch.rest_rows, scratch.rest_cells
     if listed < span:
-        for w in range((span + 63) // 64):
-            word = scratch.rest[w]
-            while word:
-                below = word - uint64(1)
-                rows[place] = 64 * w + popcount(~word & below)  # its lowest set bit
-                place += uint64(1)
-                word &= below
+        words = min(BLOCK, table.bits.shape[1] - start)
+        rest = table.bits[table.first_bit[-1], start:]
+        for m in range(low, high):
+            remove(rest, scratch.masks[m], scratch.rest, words)
+            rest = scratch.rest
+        list_rows(rest, words, rows)
     all_rows = _VECTOR_GAIN * listed > span
     found = scratch.places if all_rows and listed < span else cells
     for i in range(span if all_rows else listed):

@@ -58,17 +58,17 @@ def measure_rows(
     Return False, with the work unfinished, on meeting a table that needs sorting while `scratch` has no room for that.
     """
     extras, counts, tallies = requests.extras, scratch.counting.counts, scratch.tallies
-    most_cells = scratch.counting.most_cells
     while low < high:
         while requests.starts[request + 1] <= low:
             request += 1
         child = requests.children[request]
         base, strata, cells = _read_base(table, requests.parents[request], child, scratch.base)
-        stop, sorted_rows, laid_out = min(high, requests.starts[request + 1]), 0, 0
-        dense = cells * table.widths[extras[low]] <= most_cells
+        stop, sorted_rows, laid_out, taken = min(high, requests.starts[request + 1]), 0, 0, 0
+        if cells <= scratch.counting.most_cells:
+            laid_out, taken = count_dense(table, scratch.counting, base, int(cells), extras[low:stop])
+        dense = taken > 0
         if dense:
-            stop = low + _countable_together(table, extras[low:stop], most_cells / cells, counts.size / cells)
-            laid_out = count_dense(table, scratch.counting, base, int(cells), extras[low:stop])
+            stop = low + taken
         elif scratch.sorting.order.shape[1] < table.codes.shape[1]:
             return False
         else:
@@ -120,14 +120,3 @@ def _read_base(table: Table, parents: np.ndarray, child: int, room: np.ndarray) 
             cells *= table.widths[parent]
     room[depth] = child
     return room[: depth + 1], strata, cells * table.widths[child]
-
-
-@inlined
-def _countable_together(table: Table, extras: np.ndarray, widest: float, room: float) -> int:
-    """How many of these extras in a row have `widest` codes each and `room` in all, and agree in having bitsets."""
-    has_bits = table.first_bit[extras[0]] >= 0
-    for i in range(extras.size):
-        room -= table.widths[extras[i]]
-        if i and (room < 0 or table.widths[extras[i]] > widest or (table.first_bit[extras[i]] >= 0) != has_bits):
-            return i
-    return extras.size

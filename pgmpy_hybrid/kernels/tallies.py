@@ -80,16 +80,14 @@ def tally_dense(
         for state in range(child_states):
             row, row_total = counts[start + state * extra_width :], 0
             for x in range(extra_states):
-                row_total += row[x]
-            if row_total:
-                for x in range(extra_states):
-                    count = row[x]
-                    lists[CELLS, cells], states[CELLS, cells] = count, state
-                    cells += uint64(count > 0)
-                    in_stratum[x] += count
-                lists[BY_CHILD, by_child], states[BY_CHILD, by_child] = row_total, state
-                by_child += one
-                total += row_total
+                count = row[x]
+                lists[CELLS, cells], states[CELLS, cells] = count, state
+                cells += uint64(count > 0)
+                in_stratum[x] += count
+                row_total += count
+            lists[BY_CHILD, by_child], states[BY_CHILD, by_child] = row_total, state
+            by_child += uint64(row_total > 0)
+            total += row_total
         if total:
             for x in range(extra_states):
                 lists[BY_EXTRA, by_extra] = in_stratum[x]
