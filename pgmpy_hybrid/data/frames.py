@@ -18,7 +18,14 @@ MAX_CELLS = 10_000_000_000  # their codes then take 20 GB
 INTEGER_ARRAY = "pgmpy_hybrid.integer_array"  # in the `attrs` of a frame that we made from one
 
 
+def is_partitioned(data: Any) -> bool:
+    """Is it a Dask DataFrame or Series? That is told without importing Dask."""
+    return hasattr(type(data), "map_partitions") and hasattr(type(data), "index")
+
+
 def as_frame(data: Any, *, may_be_empty: bool = False) -> pd.DataFrame:
+    if is_partitioned(data):
+        raise TypeError("This needs the rows in memory. Pass data.compute(), or data.sample(frac=...).compute().")
     if hasattr(type(data), "collect_schema") and hasattr(type(data), "collect"):  # a Polars LazyFrame
         data = data.collect()
     elif isinstance(data, list | tuple) and all(map(pd.api.types.is_list_like, data)):

@@ -31,6 +31,7 @@ class CountScratch(NamedTuple):
     """One thread's working memory for counting. Rows are numbered from the start of their block."""
 
     most_cells: int  # in a table that is laid out; a larger one is sorted
+    may_shrink: bool  # empty strata may be left out, since the counts are not to be added to others
     counts: np.ndarray  # int64 [extra, base cell, extra's code], flat: the result, in units
     masks: np.ndarray  # uint64 [mask, word]: a full cell's rows. Each split reads one half and writes the other
     mask_cells: np.ndarray  # int64 [mask]: its base cell
@@ -54,6 +55,7 @@ def new_count_scratch(rows: int) -> CountScratch:
     most_cells = min(max((12 if rows <= 64 * BLOCK else 3) * rows, 1 << 12), MAX_DENSE_CELLS)
     return CountScratch(
         most_cells=most_cells,
+        may_shrink=True,
         counts=np.empty(min(_LARGEST_TOGETHER * most_cells, MAX_DENSE_CELLS), np.int64),
         masks=aligned_zeros((masks, words), np.uint64),
         mask_cells=np.empty(masks, np.int64),
@@ -76,6 +78,7 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
     """
     counts, has_bits = scratch.counts, table.first_bit[extras[0]] >= 0
     shrinks = base_cells >= _MANY_CELLS and table.bits.shape[1] <= BLOCK  # a later block could fill an empty stratum
+    shrinks &= scratch.may_shrink
     for variable in base:
         has_bits &= table.first_bit[variable] >= 0
         shrinks &= table.widths[variable] == table.states[variable]

@@ -62,7 +62,7 @@ def measure_rows(
         while requests.starts[request + 1] <= low:
             request += 1
         child = requests.children[request]
-        base, strata, cells = _read_base(table, requests.parents[request], child, scratch.base)
+        base, strata, cells = read_base(table, requests.parents[request], child, scratch.base)
         stop, sorted_rows, laid_out, taken = min(high, requests.starts[request + 1]), 0, 0, 0
         if cells <= scratch.counting.most_cells:
             laid_out, taken = count_dense(table, scratch.counting, base, int(cells), extras[low:stop])
@@ -109,7 +109,7 @@ def measure_counts(
 
 
 @inlined
-def _read_base(table: Table, parents: np.ndarray, child: int, room: np.ndarray) -> Any:
+def read_base(table: Table, parents: np.ndarray, child: int, room: np.ndarray) -> Any:
     """The base, its parents' joint values, and its cells. Those are floats, since they can pass any integer."""
     depth, strata, cells = 0, 1.0, 1.0
     for parent in parents:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import singledispatch
 from itertools import chain
 
 import numpy as np
@@ -54,6 +55,7 @@ def table_seconds(table: Table) -> float:
     return 2e-7 + table.rows * (2e-10 if table.first_bit.min() >= 0 else 1e-9)
 
 
+@singledispatch  # a `SpreadTable` has its own
 def measure_all(table: Table, batch: Requests, measure: Measure, workers: Workers, share: bool = True) -> np.ndarray:
     """`[value, extra]`: see `reduce_tallies`. `share=False` is for callers that already run on a worker."""
     size = len(batch.extras)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import singledispatch
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -60,6 +61,7 @@ def symmetric(upper: np.ndarray) -> PairMatrix:
     return PairMatrix(upper, sums)
 
 
+@singledispatch  # a `SpreadTable` has its own
 def pair_matrix(table: Table, workers: Workers, progress: Progress, value: PairValue | None = None) -> PairMatrix:
     """`value(dependence, x, y)` of every pair, which by default is the mutual information."""
     n = table.variables

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import singledispatch
 
 import numpy as np
 
@@ -23,6 +24,11 @@ def take_rows(table: Table, rows: np.ndarray, workers: Workers) -> Table:
         table.column(variable).take(rows, out=codes[variable], mode="clip")
     weights = None if frequencies is None else frequencies[rows]
     return build_table(codes, table.states[:-1], table.widths[:-1], weights, workers)
+
+
+@singledispatch  # a `SpreadTable` has its own
+def rows_in_state(table: Table, variable: int, state: int, workers: Workers) -> Table:
+    return take_rows(table, np.flatnonzero(table.column(variable) == state), workers)
 
 
 def reweighted(table: Table, frequencies: np.ndarray, workers: Workers) -> Table:

@@ -17,7 +17,7 @@ from ..statistics.counting import requests
 from ..statistics.information import Dependence, PairMatrix, pair_matrix, symmetric
 from ..statistics.regression import any_pair_matrix
 from ..statistics.sample import Sample
-from ..statistics.table import Table, take_rows
+from ..statistics.table import Table, rows_in_state
 
 WEIGHT_NAMES = ("mutual_info", "adjusted_mutual_info", "normalized_mutual_info")
 _GRID = 2.0**40
@@ -56,9 +56,8 @@ def conditional_weights(table: Table, given: int, weight: Weight, workers: Worke
     """The mean of `edge_weights` within each state of `given`."""
     shares = table.state_totals(given) / table.state_totals(given).sum()
     total = np.zeros((table.variables, table.variables))
-    for state in np.flatnonzero(shares):
-        rows = np.flatnonzero(table.column(given) == state)
-        part = take_rows(table, rows, workers)
+    for state in np.flatnonzero(shares).tolist():
+        part = rows_in_state(table, given, state, workers)
         values = edge_weights(part, weight, workers, Progress()).values
         values *= shares[state] * _GRID
         total += np.rint(values, out=values)  # whole numbers add up to the same in any order
