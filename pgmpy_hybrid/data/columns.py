@@ -56,15 +56,15 @@ def encode_declared(values: Any, declared: list[Hashable], out: np.ndarray) -> C
     return Column(declared, declared, bool(out.max() == len(declared)))
 
 
-def encode_found(found: Numbered, keeps_unused: bool, out: np.ndarray) -> Column:
-    """The same for the states that a column holds. A categorical keeps its unused ones."""
+def encode_found(found: Numbered, keeps_unused: bool, out: np.ndarray, rows: np.ndarray | None = None) -> Column:
+    """The same for the states that a column holds. A categorical keeps its unused ones. A cell may be many `rows`."""
     if len(found.values) > MAX_STATES:
         raise ColumnError(
             f"has {len(found.values):,} distinct values; the limit is {MAX_STATES:,}. Merge rare values, name it in "
             "measurements if it holds amounts, or drop it"
         )
     if not found.is_ready_made:
-        return _encode_as_typed(found.codes, found.values, out)
+        return _encode_as_typed(found.codes, found.values, out, rows)
     out[:] = found.codes
     states, has_gaps = _keep_occurring(out, found.values)
     return Column(states, found.values if keeps_unused else states, has_gaps)
@@ -110,13 +110,13 @@ def distinct_cells(values: Any) -> tuple[np.ndarray, list[Any]]:
     return codes, as_list(distinct if distinct.dtype.kind in "Oiuf" else pd.Series(distinct))
 
 
-def _encode_as_typed(codes: np.ndarray, found: list[Any], out: np.ndarray) -> Column:
+def _encode_as_typed(codes: np.ndarray, found: list[Any], out: np.ndarray, rows: np.ndarray | None) -> Column:
     """Merge the spellings of each state, and number the states in order."""
     if all(isinstance(value, float) and value.is_integer() and abs(value) < _MAX_WHOLE for value in found):
         found = [int(value) for value in found]  # pandas makes floats of the integers in a column with gaps
     state_of = {value: value for value in found if value == value}  # Arrow holds NaN apart from null
     if not is_tidy(found):
-        state_of = tidied(dict(zip(found, np.bincount(codes + 1)[1:].tolist(), strict=True)))
+        state_of = tidied(dict(zip(found, np.bincount(codes + 1, rows)[1:].tolist(), strict=True)))
     states = in_order(set(state_of.values()))
     place_of = {state: place for place, state in enumerate(states)}
     _translate(codes, [place_of[state_of[value]] if value in state_of else None for value in found], len(states), out)

@@ -49,6 +49,7 @@ class ColumnReader(NamedTuple):
     named: set[Hashable]  # the caller's measurements
     numbers_are_states: bool  # as in an integer array
     identifiers: Identifiers
+    rows: np.ndarray | None = None  # [cell]: how many it stands for, where a column is given as its distinct values
 
     def read(self, label: Hashable, array: Any, declared: list[Hashable] | None, out: np.ndarray) -> Reading:
         """Write the codes of a column to `out`."""
@@ -69,7 +70,7 @@ class ColumnReader(NamedTuple):
         # Tidying takes time, and could not bring so many values down to the limit.
         if len(found.values) > MAX_STATES and self._identifies(len(found.values), found.codes >= 0):
             return Reading(placeholder(out), ignored_as=IDENTIFIER)
-        column = encode_found(found, isinstance(array, pd.Categorical), out)
+        column = encode_found(found, isinstance(array, pd.Categorical), out, self.rows)
         states = len(column.states)
         if not states:
             return Reading(placeholder(out, column.markers), ignored_as=EMPTY)

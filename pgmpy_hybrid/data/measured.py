@@ -56,7 +56,7 @@ def measure(array: Any, label: Hashable, listed: Numbered | None, *, is_named: b
     if stray := [cell for cell in unread if not means_missing(cell)]:
         if not is_named and len(cells) - len(unread) <= FEW_STATES:
             return None
-        raise _stray_error(stray, scale.kind, label, array)
+        raise stray_error(stray, scale.kind, label, array)
     markers = tuple(cell for cell in unread if isinstance(cell, str) and cell.strip())
     return Measured(np.append(numbers, np.nan)[codes], scale, markers)
 
@@ -65,14 +65,18 @@ def _from_origin(scale: Scale, read: Any) -> tuple[np.ndarray, Scale]:
     numbers = read(scale)
     low, high = float(np.fmin.reduce(numbers, initial=np.nan)), float(np.fmax.reduce(numbers, initial=np.nan))
     if np.isinf(low) or np.isinf(high):
-        raise ColumnError(
-            f"is infinite in {np.isinf(numbers).sum():,} of its rows. Make those gaps with "
-            ".replace([np.inf, -np.inf], np.nan), or cap them with .clip"
-        )
+        raise infinite_error(numbers)
     if abs(low) > _FAR_OUT * (high - low):
         scale = replace(scale, origin=int(low))
         numbers = read(scale)
     return numbers, scale
+
+
+def infinite_error(numbers: np.ndarray) -> ColumnError:
+    return ColumnError(
+        f"is infinite in {np.isinf(numbers).sum():,} of its rows. Make those gaps with "
+        ".replace([np.inf, -np.inf], np.nan), or cap them with .clip"
+    )
 
 
 def _scale_of(cells: list[Any], rows: int, is_named: bool) -> Scale | None:
@@ -125,7 +129,7 @@ def _are_codes(cells: list[Any], texts: list[str], numerals: list[Numeral | None
     return is_plain and len(cells) <= rows / 2
 
 
-def _stray_error(stray: list[Any], kind: str, label: Hashable, array: Any) -> ColumnError:
+def stray_error(stray: list[Any], kind: str, label: Hashable, array: Any) -> ColumnError:
     remedy = _REMEDIES[kind]
     rows = np.flatnonzero(pd.Series(array, dtype=object).isin(stray))
     if label in stray:

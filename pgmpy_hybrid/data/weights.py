@@ -16,7 +16,7 @@ WEIGHT_COLUMN = "_weight"
 WEIGHT_KINDS = ("counts", "survey")
 MAX_TOTAL_WEIGHT = 1e15
 _ALWAYS_WHOLE = 2.0**52  # from here up, a float has no fraction to show
-_SMALL_WEIGHT = 10  # the weights that scale a survey to its population are larger
+SMALL_WEIGHT = 10  # the weights that scale a survey to its population are larger
 _FEW_ROWS = 20  # no survey is this small
 _SURE_COLLISIONS = 7  # where this many equal pairs of rows are expected, one sample in 1,000 has none
 
@@ -74,7 +74,7 @@ def check_plausible(counts: np.ndarray, frame: pd.DataFrame, used: Collection[Ha
     Read as counts, those would turn every accident of the sample into an arc.
     """
     positive = counts[counts > 0]
-    if len(positive) <= _FEW_ROWS or np.median(positive) <= _SMALL_WEIGHT:
+    if len(positive) <= _FEW_ROWS or np.median(positive) <= SMALL_WEIGHT:
         return
     has_rare_rows = (positive <= 2).mean() > 0.05  # as the counts of any table too wide to fill have
     if not _is_tabulated(_keys(frame, used, counts), len(frame), has_rare_rows):
