@@ -61,8 +61,7 @@ class Dataset:
         interventions: Any = None,
     ) -> None:
         self.frame = as_frame(data)
-        self.labels = _variables(self.frame, only)
-        self.ids = {label: v for v, label in enumerate(self.labels)}
+        self.labels = variables_of(self.frame, only)
         self.weight_kind = None if weight_kind is None else choice("weight_kind", weight_kind, WEIGHT_KINDS)
         given_weights = read_weights(self.frame, sample_weight)
         declared = declared_states(state_names, self.labels)
@@ -83,14 +82,9 @@ class Dataset:
             self._check_layout(arrays, readings, codes, named)
         if problems:
             raise refusal({self.labels[v]: problems[v] for v in sorted(problems)})
-        if all(reading.ignored_as == EMPTY for reading in readings):
-            raise ValueError(f"data has no values: {listing(self.labels)} are wholly empty.")
+        self._describe(readings)
 
         columns = [reading.column for reading in readings]
-        self.states = [column.states for column in columns]
-        self.categories = [column.categories for column in columns]
-        self.ignored = {v for v, reading in enumerate(readings) if reading.ignored_as}
-        self.scales = {v: reading.measured.scale for v, reading in enumerate(readings) if reading.measured}
         kept = _rows_with_values(codes, readings)
         weights = self._frequencies(None if weights is None else weights[kept])
         if given_weights is not None and weights is not None and weight_kind is None:
@@ -133,6 +127,16 @@ class Dataset:
                 "or, if it holds data, name it in measurements or declare its states in state_names."
             )
 
+    def _describe(self, readings: list[Reading]) -> None:
+        """Note what each of `labels` holds."""
+        if all(reading.ignored_as == EMPTY for reading in readings):
+            raise ValueError(f"data has no values: {listing(self.labels)} are wholly empty.")
+        self.ids = {label: v for v, label in enumerate(self.labels)}
+        self.states = [reading.column.states for reading in readings]
+        self.categories = [reading.column.categories for reading in readings]
+        self.ignored = {v for v, reading in enumerate(readings) if reading.ignored_as}
+        self.scales = {v: reading.measured.scale for v, reading in enumerate(readings) if reading.measured}
+
     def _are_counts(self, weights: np.ndarray | None) -> bool:
         if weights is None:
             return False
@@ -162,7 +166,7 @@ class Dataset:
         check_sums({label: own.measured.numbers for label, own in pairs if own.measured and label not in named})
 
 
-def _variables(frame: pd.DataFrame, only: Iterable[Hashable] | None) -> list[Hashable]:
+def variables_of(frame: pd.DataFrame, only: Iterable[Hashable] | None) -> list[Hashable]:
     labels = [label for label in as_list(frame.columns) if label != WEIGHT_COLUMN]
     if only is not None:
         only, present = list(only), set(labels)
