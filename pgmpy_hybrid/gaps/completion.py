@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, arcs, from_arcs
 from ..hybrid.driver import search, settle
+from ..hybrid.record import Run
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.counted import DEFAULT_SCORE, CountedScore
@@ -24,6 +27,7 @@ from .imputation import Imputer
 _MAX_ROUNDS = 8
 _MOSTLY_KNOWN = 0.8  # of each column. With more gaps, searching afresh in each round measured better
 _EFFORT = 0.25  # more rounds of a quick search measured better than fewer of a thorough one
+_SAMPLED_VALUES = 20_000  # known in each column of a sample. Graphs then scored as well as after EM on all rows
 
 
 def complete(sample: Sample, worth: float, workers: Workers, progress: Progress) -> Sample:
@@ -38,35 +42,58 @@ def complete(sample: Sample, worth: float, workers: Workers, progress: Progress)
 
 
 def _filled_states(table: Table, worth: float, workers: Workers, progress: Progress) -> Imputer:
-    imputer, quiet = Imputer(table, workers), Progress()
-    constraints, table = Constraints.free(table.variables), table.discounted(worth)
-    # Draws from the margins would link the columns that go missing together. A forest needs no filled values.
-    weights = edge_weights(table, "mutual_info", workers, quiet).values
-    links = spanning_forest(
-        np.where(shortening_pairs(Sample(table), workers, quiet), weights, -np.inf), np.arange(len(weights))
-    )
-    imputer.sweep([(parent,) if parent >= 0 else () for parent in links], imputer.sweeps)
-    rounds = min(_MAX_ROUNDS, imputer.sweeps - 2)
-    run = None
-    for _ in range(rounds):
-        filled, random = imputer.table().discounted(worth), np.random.default_rng(0)
-        score, information = (
-            CountedScore(DEFAULT_SCORE, filled, workers, MAX_TABLE_CELLS),
-            pair_matrix(filled, workers, quiet).values,
-        )
-        if run is None or imputer.least_known < _MOSTLY_KNOWN:
-            test = InformationTest(filled, information, workers)
-            run = search(test, score, constraints, effort=_EFFORT, random=random, workers=workers, progress=quiet)
-        else:  # few values have changed, so the last round's graph is nearly right
-            run = settle(
-                run, score, constraints, information, effort=_EFFORT, random=random, workers=workers, progress=quiet
+    em = _StructuralEM(table, worth, workers)
+    step = int(em.imputer.sample_size * worth * em.imputer.least_known / _SAMPLED_VALUES)
+    if step < 2:
+        em.converge(progress)
+    else:  # the early rounds only find the strong arcs, which a sample shows as well
+        on_sample = _StructuralEM(em.imputer.known_sample(step), min(1.0, worth * step), workers)  # it skips copies
+        run = on_sample.converge(progress)
+        em.redraw(on_sample.supported(run))
+        em.redraw(em.supported(em.learn(run)))
+    return em.imputer
+
+
+class _StructuralEM:
+    """Learns a graph from the filled rows, and redraws the gaps by it, in turn (after Friedman 1997)."""
+
+    def __init__(self, table: Table, worth: float, workers: Workers) -> None:
+        self.imputer = Imputer(table, workers)
+        self._known, self._worth, self._workers = table.discounted(worth), worth, workers
+
+    def converge(self, progress: Progress) -> Run:
+        rounds, run = min(_MAX_ROUNDS, self.imputer.sweeps - 2), None
+        self.redraw(self._forest())
+        for _ in range(rounds):
+            run = self.learn(run if self.imputer.least_known >= _MOSTLY_KNOWN else None)
+            self.redraw(self.supported(run))
+            progress.advance(1 / rounds)
+        assert run is not None
+        return run
+
+    def learn(self, last: Run | None) -> Run:
+        """Search the filled rows: afresh, or from a run whose graph is nearly right."""
+        workers, filled, quiet = self._workers, self.imputer.table().discounted(self._worth), Progress()
+        score, free = CountedScore(DEFAULT_SCORE, filled, workers, MAX_TABLE_CELLS), Constraints.free(filled.variables)
+        information, random = pair_matrix(filled, workers, quiet).values, np.random.default_rng(0)
+        if last is not None:
+            return settle(
+                last, score, free, information, effort=_EFFORT, random=random, workers=workers, progress=quiet
             )
-        imputer.sweep(_borne_out(run.parents, table, workers), imputer.sweeps)
-        progress.advance(1 / rounds)
-    return imputer
+        test = InformationTest(filled, information, workers)
+        return search(test, score, free, effort=_EFFORT, random=random, workers=workers, progress=quiet)
 
+    def redraw(self, parents: Parents) -> None:
+        self.imputer.sweep(parents, self.imputer.sweeps)
 
-def _borne_out(parents: Parents, table: Table, workers: Workers) -> Parents:
-    """The arcs that the known values support. Any other would write itself into the draws and never leave."""
-    gains = CountedScore(DEFAULT_SCORE, table, workers).gains(arc_requests(parents))
-    return from_arcs(len(parents), (arc for arc, gain in zip(arcs(parents), gains, strict=True) if gain > 0))
+    def supported(self, run: Run) -> Parents:
+        """The arcs that the known values bear out. Any other would write itself into the draws and never leave."""
+        gains = CountedScore(DEFAULT_SCORE, self._known, self._workers).gains(arc_requests(run.parents))
+        return from_arcs(len(run.parents), compress(arcs(run.parents), gains > 0))
+
+    def _forest(self) -> Parents:
+        """Draws from the margins would link the columns that go missing together. A forest needs no filled values."""
+        weights = edge_weights(self._known, "mutual_info", self._workers, Progress()).values
+        usable = shortening_pairs(Sample(self._known), self._workers, Progress())
+        links = spanning_forest(np.where(usable, weights, -np.inf), np.arange(len(weights)))
+        return [(parent,) if parent >= 0 else () for parent in links]

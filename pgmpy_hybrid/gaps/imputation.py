@@ -6,16 +6,18 @@ Scoring each family on its own complete rows fails, because families are then co
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from threading import get_ident
 
 import numpy as np
 
 from ..graph.dag import Parents
-from ..kernels.gibbs import Network, resample
+from ..kernels.gibbs import DrawScratch, TableLayout, resample
 from ..runtime.workers import Workers
-from ..scores.probabilities import Smoothing, choose_smoothing
+from ..scores.probabilities import choose_smoothing
 from ..statistics.counts import family_counts
 from ..statistics.keys import content_keys, frequency_ranks
-from ..statistics.table import Table, build_table, new_codes
+from ..statistics.table import Table, build_table, new_codes, reweighted, take_rows
 
 MAX_SPLIT_ROWS = 1_000_000
 _BLOCK_CELLS = 1 << 16
@@ -26,68 +28,100 @@ class Imputer:
     """Holds a copy of a table in which every hole has a value. It starts with draws from each variable's margin."""
 
     def __init__(self, table: Table, workers: Workers) -> None:
-        self._workers, self._states = workers, table.states[:-1]
+        self._known, self._workers, self._states = table, workers, table.states[:-1]
         self._random = np.random.default_rng(0)
-        rows, self._frequencies = _single_rows(table)
+        rows, frequencies = _single_rows(table)
         # Draws follow the states by frequency, and the rows by content, so the data's encoding does not matter.
-        ranks, keys = frequency_ranks(table), content_keys(table, workers)
+        ranks, keys = frequency_ranks(table), content_keys(table, workers)[rows]
         self._by_frequency = [rank[:-1].argsort() for rank in ranks]
-        by_content = np.argsort(keys[rows], kind="stable")
-        rows, self._frequencies = rows[by_content], self._frequencies[by_content]
-        self.rows = rows  # each filled row's place in `table`
+        by_content = np.lexsort((frequencies, keys))
+        self.rows = rows[by_content]  # each filled row's place in `table`
+        self._frequencies = frequencies[by_content]
+        self.sample_size = float(self._frequencies.sum())  # of the filled rows
         self._codes = new_codes(table.variables, len(rows))
-        for v, rank in enumerate(ranks):
-            self._codes[v] = rank[table.column(v)[rows]]
-        step, self._blocks = max(64, _BLOCK_CELLS // table.variables), []
-        for start in range(0, len(rows), step):
-            holes = np.argwhere(self._codes[:-1, start : start + step] == self._states[:, None])
-            self._blocks.append((holes + np.array([0, start])).astype(np.uint32, order="C"))
+        workers.map(
+            lambda v: ranks[v].take(table.column(v).take(self.rows), out=self._codes[v], mode="clip"),
+            range(table.variables),
+            self._codes.size * 2e-9,
+        )
+        step = max(64, _BLOCK_CELLS // table.variables)
+        self._blocks = workers.map(
+            lambda start: self._open_holes(start, start + step), range(0, len(rows), step), self._codes.size * 2e-9
+        )
         margins = [table.state_totals(v)[order] for v, order in enumerate(self._by_frequency)]
         self.least_known = min(margin.sum() for margin in margins) / table.sample_size  # a share of the rows
         # EM closes in on the answer by the share that is known, each sweep.
         self.sweeps = min(_MAX_SWEEPS, math.ceil(2.5 / self.least_known) + 2)
-        self._draw([()] * table.variables, [margin / margin.sum() for margin in margins])
+        alone = _layout_of([()] * table.variables, self._states)
+        self._draw(alone, [margin / margin.sum() for margin in margins], np.empty(0, np.int64))
 
     def table(self) -> Table:
         """The filled rows, with states numbered by frequency. The table is valid until the next sweep."""
         return build_table(self._codes, self._states, self._states, self._frequencies, self._workers)
 
+    def known_sample(self, step: int) -> Table:
+        """Every `step`-th row in the order of their content, with its holes."""
+        rows = take_rows(self._known, self.rows[::step], self._workers)
+        return reweighted(rows, self._frequencies[::step], self._workers)
+
     def sweep(self, parents: Parents, times: int) -> list[np.ndarray]:
         """Fit and redraw `times` times. Return the mean of the counts that were fitted, in the data's own states."""
-        table = self.table()
-        smoothing: list[Smoothing] = []
-        sums = [np.zeros(())] * len(parents)
-        for _ in range(times):
-            # Only the codes are read here, and those are redrawn in place.
-            counts = self._workers.map(
-                lambda v: family_counts(table, v, parents[v]), range(len(parents)), (table.rows > 50_000) * 1.0
-            )
-            sums = [total + found for total, found in zip(sums, counts, strict=True)]
-            smoothing = smoothing or choose_smoothing(counts)
-            self._draw(parents, [how.table(found) for how, found in zip(smoothing, counts, strict=True)])
-        places = [order.argsort() for order in self._by_frequency]
-        return [sums[v][np.ix_(*(places[u] for u in (*members, v)))] / times for v, members in enumerate(parents)]
-
-    def _draw(self, parents: Parents, tables: list[np.ndarray]) -> None:
-        members = np.array([u for v, found in enumerate(parents) for u in (*found, v)])
-        sizes = [len(found) + 1 for found in parents]
-        by_member = np.argsort(members, kind="stable")
-        network = Network(
-            states=self._states,
-            probabilities=np.concatenate([table.ravel() for table in tables]),
-            table_starts=np.cumsum([0, *(table.size for table in tables)]),
-            member_starts=np.cumsum([0, *sizes]),
-            members=members,
-            strides=np.array([math.prod(table.shape[axis + 1 :]) for table in tables for axis in range(table.ndim)]),
-            family_starts=members[by_member].searchsorted(np.arange(len(parents) + 1)),
-            families=np.repeat(np.arange(len(parents)), sizes)[by_member],
+        table, layout = self.table(), _layout_of(parents, self._states)
+        first = self._workers.map(
+            lambda v: family_counts(table, v, parents[v]), range(len(parents)), (table.rows > 50_000) * 1.0
         )
-        seeds, widest = self._random.integers(2**63, size=len(self._blocks)).tolist(), int(self._states.max())
+        smoothing, flat = choose_smoothing(first), np.concatenate([found.ravel() for found in first])
+        pieces = np.split(flat, layout.table_starts[1:-1])
+        counts = [piece.reshape(found.shape) for piece, found in zip(pieces, first, strict=True)]  # views of `flat`
+        sums = np.zeros_like(flat)
+        for _ in range(times):
+            sums += flat
+            tables = [how.table(found) for how, found in zip(smoothing, counts, strict=True)]
+            flat += self._draw(layout, tables, table.weights) * table.unit
+        flat[:] = sums / times
+        places = [order.argsort() for order in self._by_frequency]
+        return [counts[v][np.ix_(*(places[u] for u in (*members, v)))] for v, members in enumerate(parents)]
+
+    def _open_holes(self, start: int, stop: int) -> np.ndarray:
+        """`[hole]`: the variable and the row, for those in a block of rows. Each gets the first state for now."""
+        block = self._codes[:-1, start:stop]
+        missing = block == self._states[:, None].astype(np.uint16)
+        block *= ~missing
+        variables, rows = np.divmod(np.flatnonzero(missing).astype(np.uint32), np.uint32(missing.shape[1]))
+        return np.column_stack([variables, rows + np.uint32(start)])
+
+    def _draw(self, layout: TableLayout, tables: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+        """Redraw every hole. Return what that adds to the count of each cell, in units."""
+        probabilities, widest = np.concatenate([table.ravel() for table in tables]), int(self._states.max())
+        seeds = self._random.integers(2**63, size=len(self._blocks)).tolist()
+        by_thread: dict[int, DrawScratch] = defaultdict(
+            lambda: DrawScratch(
+                np.empty(widest), np.empty(len(layout.members), np.int64), np.zeros(len(probabilities), np.int64)
+            )
+        )
 
         def draw_block(i: int) -> None:
-            resample(network, self._codes, self._blocks[i], seeds[i], np.empty(widest))
+            resample(layout, probabilities, self._codes, weights, self._blocks[i], seeds[i], by_thread[get_ident()])
 
-        self._workers.map(draw_block, range(len(self._blocks)), sum(map(len, self._blocks)) * 5e-8)
+        self._workers.map(draw_block, range(len(self._blocks)), sum(map(len, self._blocks)) * 2e-8)
+        return np.asarray(sum(scratch.changes for scratch in by_thread.values()))
+
+
+def _layout_of(parents: Parents, states: np.ndarray) -> TableLayout:
+    members = np.array([u for v, own in enumerate(parents) for u in (*own, v)])
+    shapes = [states[[*own, v]].tolist() for v, own in enumerate(parents)]
+    sizes, by_member = [len(shape) for shape in shapes], np.argsort(members, kind="stable")
+    strides = np.array([math.prod(shape[axis + 1 :]) for shape in shapes for axis in range(len(shape))])
+    return TableLayout(
+        states=states,
+        table_starts=np.cumsum([0, *map(math.prod, shapes)]),
+        member_starts=np.cumsum([0, *sizes]),
+        members=members,
+        strides=strides,
+        family_starts=members[by_member].searchsorted(np.arange(len(parents) + 1)),
+        families=np.repeat(np.arange(len(parents)), sizes)[by_member],
+        own_strides=strides[by_member],
+    )
 
 
 def _single_rows(table: Table) -> tuple[np.ndarray, np.ndarray]:

@@ -10,43 +10,65 @@ from numba import uint64
 from .jit import kernel
 
 
-class Network(NamedTuple):
-    """Flat probability tables. Family f's members and their strides are `member_starts[f]:member_starts[f + 1]`."""
+class TableLayout(NamedTuple):
+    """Where each family's table lies in one flat array. A family is a variable's parents, and then itself."""
 
-    states: np.ndarray
-    probabilities: np.ndarray
-    table_starts: np.ndarray
-    member_starts: np.ndarray
-    members: np.ndarray
-    strides: np.ndarray
-    family_starts: np.ndarray  # likewise for the families that each variable is in
-    families: np.ndarray
+    states: np.ndarray  # int64 [variable]
+    table_starts: np.ndarray  # int64 [family + 1]
+    member_starts: np.ndarray  # int64 [family + 1]: its range of `members` and `strides`
+    members: np.ndarray  # int64 [membership]
+    strides: np.ndarray  # int64 [membership]
+    family_starts: np.ndarray  # int64 [variable + 1]: its range of `families` and `own_strides`
+    families: np.ndarray  # int64 [membership]: the families that each variable is in
+    own_strides: np.ndarray  # int64 [membership]: its stride in each
+
+
+class DrawScratch(NamedTuple):
+    """One thread's working memory."""
+
+    chances: np.ndarray  # float64 [state]: of the value being drawn
+    cells: np.ndarray  # int64 [membership]: the row's cell in that family, were this value the first state
+    changes: np.ndarray  # int64 [cell]: what this thread's draws have added to the counts, in units
 
 
 @kernel
-def resample(network: Network, codes: np.ndarray, holes: np.ndarray, seed: int, weights: np.ndarray) -> None:
-    """Redraw `codes[v, row]` for each (v, row) in `holes`. A draw depends only on `seed` and its place."""
+def resample(
+    layout: TableLayout,
+    probabilities: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    holes: np.ndarray,
+    seed: int,
+    scratch: DrawScratch,
+) -> None:
+    """Redraw `codes[v, row]` for each (v, row) in `holes`. A draw depends only on `seed` and its place.
+
+    `weights` are those of a `Table`. Moving them from cell to cell is quicker than counting all the rows again.
+    """
+    chances, cells, changes = scratch
     for hole in range(len(holes)):
         v, row = holes[hole, 0], holes[hole, 1]
-        states, total = network.states[v], 1.0
+        states, before, total = layout.states[v], codes[v, row], 1.0
+        first, end = uint64(layout.family_starts[v]), uint64(layout.family_starts[v + 1])
         for state in range(states):
-            weights[state] = 1.0
-        for f in network.families[network.family_starts[v] : network.family_starts[v + 1]]:
-            cell, stride = network.table_starts[f], 0
-            for m in range(network.member_starts[f], network.member_starts[f + 1]):
-                if network.members[m] == v:
-                    stride = network.strides[m]
-                else:
-                    cell += network.strides[m] * codes[network.members[m], row]
-            scale, total = 1.0 / total, 0.0  # or a hub's many factors would underflow
+            chances[state] = 1.0
+        for k in range(first, end):
+            family, stride = uint64(layout.families[k]), layout.own_strides[k]
+            cell = layout.table_starts[family] - stride * before
+            for m in range(uint64(layout.member_starts[family]), uint64(layout.member_starts[family + uint64(1)])):
+                cell += layout.strides[m] * codes[uint64(layout.members[m]), row]
+            cells[k], scale, total = cell, 1.0 if total > 1e-100 else 1 / total, 0.0  # or a hub would underflow
             for state in range(states):
-                weights[state] *= scale * network.probabilities[uint64(cell + state * stride)]
-                total += weights[state]
+                chances[state] *= scale * probabilities[uint64(cell + state * stride)]
+                total += chances[state]
         mixed = uint64(seed) + uint64(hole) * uint64(0x9E3779B97F4A7C15)
         for _ in range(2):
             mixed = (mixed ^ mixed >> uint64(32)) * uint64(0xD6E8FEB86659FD93)
         draw, drawn = (mixed >> uint64(11)) * 2.0**-53 * total, 0
         for state in range(states - 1):
-            draw -= weights[state]
+            draw -= chances[state]
             drawn += draw >= 0
-        codes[v, row] = drawn
+        codes[v, row], weight = drawn, weights[row] if weights.size else 1
+        for k in range(first, end):
+            changes[uint64(cells[k] + before * layout.own_strides[k])] -= weight
+            changes[uint64(cells[k] + drawn * layout.own_strides[k])] += weight
