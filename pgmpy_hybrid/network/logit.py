@@ -47,6 +47,10 @@ class Logit:
         self._variances = np.array([_INTERCEPT_VARIANCE, *np.ones(len(blocks) - 1)])
         self._steps = 0
 
+    def slopes(self, width: int) -> np.ndarray:
+        """`[feature, state]`: what each of so many features adds to the log odds."""
+        return self._slopes(width, self._coefficients)
+
     def log_chances(self, features: np.ndarray) -> np.ndarray:
         """`[row, state]`, from `features[row, feature]`."""
         return self._log_chances(features, self._coefficients)
@@ -66,9 +70,13 @@ class Logit:
                 return
 
     def _log_chances(self, features: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        matrix = np.zeros((features.shape[1], self._contrasts.shape[1]))
+        log_odds = features @ self._slopes(features.shape[1], coefficients) + self._offsets
+        return np.asarray(log_softmax(log_odds, axis=1))
+
+    def _slopes(self, width: int, coefficients: np.ndarray) -> np.ndarray:
+        matrix = np.zeros((width, self._contrasts.shape[1]))
         matrix[self._feature, self._contrast] = coefficients
-        return np.asarray(log_softmax(features @ (matrix @ self._contrasts.T) + self._offsets, axis=1))
+        return np.asarray(matrix @ self._contrasts.T)
 
     def _derivatives(self, features: np.ndarray, counts: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of the log likelihood by the used coefficients, and minus its Hessian."""

@@ -13,7 +13,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, ndtri
+from scipy.special import gammaln, ndtri, softmax
 
 from ..scores.probabilities import UNSEEN_OBSERVATIONS
 from .logit import Block, Logit
@@ -100,8 +100,7 @@ class Regression:
         totals = rows.sum(axis=1)
         fitted = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), _FITTED_ROWS)]
         self._logit.fit(self._features(fitted), rows[fitted])
-        parts = np.array_split(np.arange(len(rows)), math.ceil(len(rows) / _FITTED_ROWS))
-        chances = np.exp(np.vstack([self._logit.log_chances(self._features(part)) for part in parts]))
+        chances = softmax(self._log_odds().reshape(rows.shape), axis=1)
         stray = _STRAY_OBSERVATIONS / (totals.sum() + 2 * _STRAY_OBSERVATIONS)
         unseen = UNSEEN_OBSERVATIONS / (totals.sum() + 1) / (np.count_nonzero(~self._occurring) or 1)
         prior = np.full((len(rows), counts.shape[-1]), unseen)
@@ -162,6 +161,19 @@ class Regression:
                 product = pairs.reshape(len(rows), product.shape[1] * terms.shape[1])
             columns.append(product)
         return np.hstack(columns)
+
+    def _log_odds(self) -> np.ndarray:
+        """`[parents..., state]`. Each product is a small table of its own, so no row's features need be made."""
+        slopes, start, parts = self._logit.slopes(self._width), 0, []
+        for factors in self._products:
+            sizes, shape = [terms.shape[1] for _, terms in factors], [1] * (len(self._shape) - 1)
+            part = slopes[start : start + math.prod(sizes)].reshape(*sizes, slopes.shape[1])
+            start += math.prod(sizes)
+            for p, terms in reversed(factors):
+                part, shape[p] = np.tensordot(terms, part, (1, len(factors) - 1)), len(terms)
+            parts.append(part.reshape(*shape, -1))
+        parts.sort(key=lambda part: [size > 1 for size in part.shape[::-1]])  # the sum stays small the longest
+        return np.asarray(sum(parts, np.log(self._child.shares)))
 
 
 def _leading_contrasts(counts: np.ndarray) -> np.ndarray:
