@@ -113,6 +113,15 @@ def test_past_the_limit_effects_are_sampled():
         assert model.effects(target).probability.to_numpy() == pytest.approx(exact.probability, abs=0.02)
 
 
+def test_sampled_intervals_are_near_the_exact_ones_on_any_number_of_threads(d):
+    model = fit_parameters(Network([("a", "b"), ("b", "c"), ("a", "c")]), d)
+    exact, model.max_cells = model.effects("c"), 4
+    with pytest.warns(UserWarning, match="sampled"), pytest.warns(UserWarning, match="sampling noise"):
+        one, three = (model.effects("c", n_jobs=n_jobs) for n_jobs in (1, 3))
+    ends = ["probability_low", "probability_high"]
+    assert one.equals(three) and one[ends].to_numpy() == pytest.approx(exact[ends].to_numpy(), abs=0.05)
+
+
 def test_wrong_arguments(d):
     model = fit_parameters(hybrid(d), d)
     for options, message in (({"state": 5}, "state 5"), ({"reference": {"q": 0}}, "'q'"), ({"level": 95}, "level")):

@@ -15,6 +15,7 @@ from numba import uint64
 
 from .inference_types import (
     AVERAGE,
+    DIRECT,
     END,
     END_STEP,
     FIRST_STEP,
@@ -28,7 +29,20 @@ from .inference_types import (
     Plans,
     Scratch,
 )
-from .jit import helper, kernel
+from .jit import helper, inlined, kernel
+
+
+@kernel
+def normalise_rows(layout: Layout, values: np.ndarray) -> None:
+    """Make each distribution in `values[variant, cell]` add up to one."""
+    for own in values:
+        for v in range(len(layout.children_first)):
+            for start in range(layout.table_starts[v], layout.table_starts[v + 1], layout.states[v]):
+                row, total = own[start : start + layout.states[v]], 0.0
+                for state in range(len(row)):
+                    total += row[state]
+                for state in range(len(row)):
+                    row[state] /= total
 
 
 @kernel
@@ -104,43 +118,107 @@ def draw_rows(
 
     The weights' mean estimates the likelihood. They are all equal to it unless the plan is split. A maximised variable
     always takes its best state. `guesses[state]` are the positive weights of the averaging steps.
+
+    A block of draws takes each step together, which the processor's vectors can do.
     """
-    cells, steps, items, chances = scratch.cells, plans.steps, plans.items, scratch.chances
+    steps, items, block, count = plans.steps, plans.items, len(scratch.totals), log_weights.shape[1]
     for i in range(len(rows)):
         row = rows[i]
         first, end, random = plans.rows[row, FIRST_STEP], plans.rows[row, END_STEP], seeds[row]
         estimate = _pass_up(layout, logs[variants[row]], guesses, codes[row], plans, first, end, scratch)
-        for draw in range(log_weights.shape[1]):
-            log_weight, weight, step = estimate, 1.0, end - 2
+        for start in range(0, count, block):
+            own_logs, step = log_weights[i, start : start + block], end - 2
+            size = len(own_logs)
+            for d in range(size):
+                own_logs[d], scratch.weights[d] = estimate, 1.0
             while step >= first:
                 v = items[steps[step, SCOPE]]
-                states, total = layout.states[v], 1.0
-                for state in range(states):
-                    chances[state] = 1.0
+                for state in range(layout.states[v]):
+                    for d in range(size):
+                        scratch.chances[state, d] = scratch.totals[d] = 1.0
                 while step >= first and items[steps[step, SCOPE]] == v:
-                    cell, stride = steps[step, TABLE], states
-                    for item in range(steps[step, SCOPE] + 1, steps[step, END]):
-                        cell += stride * scratch.drawn[items[item]]
-                        stride *= layout.states[items[item]]
-                    scale, total = 1.0 / total if total > 0 else 0.0, 0.0
-                    for state in range(states):
-                        chances[state] *= scale * cells[uint64(cell + state)]
-                        if steps[step, KIND] == AVERAGE:
-                            chances[state] /= guesses[layout.first_state[v] + state]
-                        total += chances[state]
-                    weight *= total
-                    if not 1e-100 < weight < 1e100:
-                        log_weight, weight = log_weight + (math.log(weight) if weight > 0 else -math.inf), 1.0
+                    if steps[step, KIND] == DIRECT:
+                        _copy_rows(layout, logs[variants[row]], v, draws, i, start, size, scratch)
+                    else:
+                        _find_rows(layout, plans, step, draws, i, start, size, scratch.places)
+                    _multiply_in(layout, guesses, v, steps[step, KIND], own_logs, scratch)
                     step -= 1
-                random += uint64(0x9E3779B97F4A7C15)  # SplitMix64
-                mixed = (random ^ random >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
-                mixed = (mixed ^ mixed >> uint64(27)) * uint64(0x94D049BB133111EB)
-                left, chosen = (mixed >> uint64(11)) * 2.0**-53 * total, 0
-                for state in range(states - 1):
-                    left -= chances[state]
-                    chosen += left >= 0
-                scratch.drawn[v] = draws[v, i, draw] = chosen
-            log_weights[i, draw] = log_weight + math.log(weight)
+                random = _pick(layout.states[v], random, scratch, draws[v, i, start : start + size])
+            for d in range(size):
+                own_logs[d] += math.log(scratch.weights[d])
+
+
+@inlined
+def _find_rows(
+    layout: Layout, plans: Plans, step: int, draws: np.ndarray, i: int, start: int, size: int, places: np.ndarray
+) -> None:
+    """For a block of draws, the first cell of the row that they have reached in the step's table."""
+    steps = plans.steps
+    stride, table = layout.states[plans.items[steps[step, SCOPE]]], steps[step, TABLE]
+    for d in range(size):
+        places[d] = table
+    for item in range(steps[step, SCOPE] + 1, steps[step, END]):
+        drawn = draws[plans.items[item], i, start:]
+        for d in range(size):
+            places[d] += stride * drawn[d]
+        stride *= layout.states[plans.items[item]]
+
+
+@inlined
+def _copy_rows(
+    layout: Layout, logs: np.ndarray, v: int, draws: np.ndarray, i: int, start: int, size: int, scratch: Scratch
+) -> None:
+    """The same for a direct step. The rows that are reached are copied to the end of `scratch.cells`."""
+    states = layout.states[v]
+    for d in range(size):
+        row = layout.table_starts[v]
+        for m in range(layout.member_starts[v], layout.member_starts[v + 1] - 1):
+            row += layout.strides[m] * draws[layout.members[m], i, start + d]
+        scratch.places[d] = place = len(scratch.cells) - (d + 1) * states
+        for state in range(states):
+            scratch.cells[place + state] = math.exp(logs[row + state])
+
+
+@inlined
+def _multiply_in(layout: Layout, guesses: np.ndarray, v: int, kind: int, logs: np.ndarray, scratch: Scratch) -> None:
+    """Multiply the normalised chances by those rows, and the weights by the new totals."""
+    cells, places, totals, scales, weights = (
+        scratch.cells,
+        scratch.places,
+        scratch.totals,
+        scratch.scales,
+        scratch.weights,
+    )
+    for d in range(len(logs)):
+        scales[d], totals[d] = 1.0 / totals[d] if totals[d] > 0 else 0.0, 0.0
+    for state in range(layout.states[v]):
+        chances, factor = scratch.chances[state], 1 / guesses[layout.first_state[v] + state] if kind == AVERAGE else 1.0
+        for d in range(len(logs)):
+            chances[d] *= scales[d] * factor * cells[uint64(places[d] + state)]
+            totals[d] += chances[d]
+    for d in range(len(logs)):
+        weights[d] *= totals[d]
+        if not 1e-100 < weights[d] < 1e100:  # a logarithm for every factor would be slow
+            logs[d] += math.log(weights[d]) if weights[d] > 0 else -math.inf
+            weights[d] = 1.0
+
+
+@inlined
+def _pick(states: int, random: np.uint64, scratch: Scratch, out: np.ndarray) -> np.uint64:
+    """Draw a state by each column of chances. Return the next state of the generator, which is SplitMix64."""
+    left = scratch.totals
+    for d in range(len(out)):
+        random += uint64(0x9E3779B97F4A7C15)
+        mixed = (random ^ random >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ mixed >> uint64(27)) * uint64(0x94D049BB133111EB)
+        left[d] *= (mixed >> uint64(11)) * 2.0**-53
+        out[d] = 0
+    for state in range(states - 1):
+        chances = scratch.chances[state]
+        for d in range(len(out)):
+            left[d] -= chances[d]
+            out[d] += left[d] >= 0
+    return random
 
 
 @helper
@@ -157,6 +235,8 @@ def _pass_up(
     """Return the last message. Only a split plan reads `guesses`."""
     cells, offsets, steps = scratch.cells, scratch.offsets, plans.steps
     for step in range(first, end):
+        if steps[step, KIND] == DIRECT:
+            continue
         v, table, message = plans.items[steps[step, SCOPE]], steps[step, TABLE], steps[step, MESSAGE]
         states, size = layout.states[v], message - table
         for cell in range(table, message):

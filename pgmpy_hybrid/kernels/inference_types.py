@@ -18,7 +18,9 @@ TOO_LARGE = -1  # in place of CELLS
 # The columns of `Plans.steps`. A step's inputs are `items[INPUTS:SCOPE]`, and its table's variables `items[SCOPE:END]`.
 # The first of those is eliminated, and varies fastest. The table is `cells[TABLE:MESSAGE]`; the message follows it.
 INPUTS, SCOPE, END, TABLE, MESSAGE, KIND = range(6)
-SUM, MAXIMUM, AVERAGE = range(3)  # the kinds. An average is weighted by a guess of the variable's distribution.
+# The kinds. An average is weighted by a guess of the variable's distribution. A direct step is a family's own table
+# alone, so large that draws had better read it where it is. It has no cells.
+SUM, MAXIMUM, AVERAGE, DIRECT = range(4)
 
 MAX_SCOPE = 64  # an unknown variable has at least two states, so no table could have more variables
 
@@ -77,8 +79,11 @@ class Planner(NamedTuple):
 class Scratch(NamedTuple):
     """Working memory for carrying out a plan."""
 
-    cells: np.ndarray  # [cell]: each step's table and message
+    cells: np.ndarray  # [cell]: each step's table and message, and then room for a row for each draw of a block
     offsets: np.ndarray  # [cell]: where each cell of one table lies in one of its inputs
     stride_of: np.ndarray  # [variable + 1]: in that input; all zero between inputs
-    drawn: np.ndarray  # [variable + 1]: the states drawn so far
-    chances: np.ndarray  # [state]: of the variable being drawn
+    chances: np.ndarray  # [state, draw of a block]: of the variable being drawn
+    totals: np.ndarray  # [draw]: of those chances
+    scales: np.ndarray  # [draw]: one over the totals before
+    weights: np.ndarray  # [draw]: the factors that its log weight does not hold yet
+    places: np.ndarray  # [draw]: its row of a step's table

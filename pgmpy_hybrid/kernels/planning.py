@@ -13,6 +13,7 @@ from .elimination_order import TAKEN, WAITING, choose_order, mark_needed
 from .inference_types import (
     AVERAGE,
     CELLS,
+    DIRECT,
     END,
     END_STEP,
     FIRST_STEP,
@@ -79,7 +80,10 @@ def _write_steps(
             for i in range(width):
                 items[item + i], work.in_scope[work.near[i]] = work.near[i], False
             item += width
-            steps[step, TABLE], steps[step, MESSAGE], steps[step, KIND] = cells, cells + size, SUM
+            steps[step, KIND] = SUM
+            if sums_to_one and size > question.limit:
+                steps[step, KIND], size = DIRECT, 0
+            steps[step, TABLE], steps[step, MESSAGE] = cells, cells + size
             cells += size + size // states[v]
             if cells > question.limit and not question.split:
                 return first, TOO_LARGE

@@ -13,6 +13,7 @@ from ..kernels.planning import plan_rows
 
 _STEPS_A_BATCH = 1 << 13  # their plans stay in cache
 _ITEMS_A_STEP = 8  # typical; a batch with more just ends sooner
+_DRAWS_A_BLOCK = 256  # their working memory stays in the first cache
 _CELLS_A_CALL = 1 << 21  # some hundredths of a second: compiled code ignores Ctrl-C
 
 
@@ -31,21 +32,24 @@ class Batch(NamedTuple):
     def too_large(self) -> np.ndarray:
         return np.asarray(self.cells == TOO_LARGE)
 
-    def calls(self, layout: Layout, extra_cells: int = 0) -> Iterator[tuple[np.ndarray, tuple[Any, ...]]]:
+    def calls(self, layout: Layout, draws: int = 1) -> Iterator[tuple[np.ndarray, tuple[Any, ...]]]:
         """For each call of a kernel: its rows, by place in the batch, and the arguments from `codes` to `scratch`."""
         places = np.flatnonzero(~self.too_large)
         if not len(places):
             return
         cells, variables = self.cells[places], len(layout.states)
-        most = int(cells.max())
+        most, block = int(cells.max()), min(draws, _DRAWS_A_BLOCK)
         scratch = Scratch(
-            cells=np.empty(most),
+            cells=np.empty(most + block * layout.states.max()),
             offsets=np.empty(most, np.uint64),
             stride_of=np.zeros(variables, np.int64),
-            drawn=np.zeros(variables, np.int64),
-            chances=np.empty(layout.states.max()),
+            chances=np.empty((layout.states.max(), block)),
+            totals=np.empty(block),
+            scales=np.empty(block),
+            weights=np.empty(block),
+            places=np.empty(block, np.int64),
         )
-        call_of = (cells + extra_cells).cumsum() // _CELLS_A_CALL
+        call_of = (cells + (draws - 1) * variables).cumsum() // _CELLS_A_CALL
         for part in np.split(places, np.flatnonzero(call_of[1:] != call_of[:-1]) + 1):
             yield part, (self.codes, self.plans, part, scratch)
 

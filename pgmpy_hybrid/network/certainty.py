@@ -48,10 +48,10 @@ class SharedError:
 
     def factors(self, random: np.random.Generator, count: int) -> np.ndarray:
         """`[draw, cell]`: by how much the odds of each cell may be off."""
-        logs = np.array(
-            [self._indicators @ (root @ random.standard_normal((len(root), count))) for root in self._roots]
-        )
-        return np.asarray(np.exp(logs.T * self._scales[:, None]).reshape(count, -1))
+        effects = np.stack([root @ random.standard_normal((len(root), count)) for root in self._roots], axis=-1)
+        logs = self._indicators @ effects.reshape(len(effects), -1)  # [row, (draw, state)]
+        logs *= self._scales[:, None]
+        return np.asarray(np.exp(logs, out=logs).reshape(len(logs), count, -1).swapaxes(0, 1).reshape(count, -1))
 
 
 def _digest(cpd: TabularCPD) -> str:

@@ -23,7 +23,8 @@ HOW = ("observed", "set")
 _TABLE_DRAWS = (1 << 16, 1_000), (1 << 19, 200)
 _LEAST_TAIL_DRAWS = 2  # beyond each end, where draws are slower still: within a third
 _SAMPLED_CELLS = 1 << 16  # sampling takes about as long as this many
-_DRAWN_CELLS = 1 << 22  # of drawn tables, at a time
+_DRAWN_CELLS = 1 << 20  # of drawn tables, at a time in each lane
+_LANES = 8  # each has its own seed, so that draws do not depend on the number of threads
 _RARE = 1e-3  # a state below this makes a poor reference
 
 
@@ -46,12 +47,14 @@ def effects_table(
     if cells > quick.max_cells:  # each cause is then a question of its own
         quick.max_cells = min(quick.max_cells, _SAMPLED_CELLS)
     fewest = min(round(2 * _LEAST_TAIL_DRAWS / (1 - level)), _TABLE_DRAWS[0][1])
-    drawn, count = [], max([fewest, *(draws for most, draws in _TABLE_DRAWS if max(cells, structure.cells) <= most)])
+    count = max([fewest, *(draws for most, draws in _TABLE_DRAWS if max(cells, structure.cells) <= most)])
     step = max(1, _DRAWN_CELLS // (structure.cells * len(states[target])))
-    for values in _drawn_tables(structure, net.values, certainties, count, step):
-        quick.use_tables(values)
-        quick.share = 0.8 * len(values) / count
-        drawn.append(_chances(quick, values, target, outcomes)[0])
+
+    def ask(engine: Engine, values: np.ndarray) -> np.ndarray:
+        engine.share = 0.8 * len(values) / count
+        return _chances(engine, values, target, outcomes)[0]
+
+    drawn = quick.with_other_tables(_drawn_tables(structure, net.values, certainties, count, step), ask)
     chances = np.concatenate([estimates, *drawn])  # [the estimate and then each draw, outcome, how, state]
 
     unsettled, starts, records = unsettled_causes(graph, net, target), structure.layout.first_state, []
@@ -78,21 +81,26 @@ def _interval(draws: np.ndarray, level: float) -> np.ndarray:
 
 def _drawn_tables(
     structure: Structure, values: np.ndarray, certainties: Sequence[Certainty | None], count: int, step: int
-) -> Iterator[np.ndarray]:
-    """Batches of `[draw, cell]` from each row's Dirichlet distribution. There are none if any table lacks one."""
+) -> list[Iterator[np.ndarray]]:
+    """Lanes of batches of `[draw, cell]` from each row's Dirichlet distribution. None, if any table lacks one."""
     known = [own for own in certainties if own is not None]
     if len(known) < len(certainties):
-        return
-    random, starts = np.random.default_rng(0), structure.layout.table_starts
+        return []
+    starts = structure.layout.table_starts
     concentrations = np.concatenate([own.concentration for own in known]).repeat(structure.row_lengths)
     tables = structure.split(values)
     shared = {v: SharedError(tables[v], own) for v, own in enumerate(known) if own.borrowed and structure.parents[v]}
-    for start in range(0, count, step):
-        means = np.tile(values, (min(step, count - start), 1))
-        for v, error in shared.items():
-            means[:, starts[v] : starts[v + 1]] *= error.factors(random, len(means))
-        gammas = random.standard_gamma((structure.normalised(means) if shared else means) * concentrations)
-        yield structure.normalised(np.maximum(gammas, 1e-100))  # a tiny shape draws zeros
+
+    def batches(lane: int, draws: int) -> Iterator[np.ndarray]:
+        random = np.random.default_rng(lane)
+        for start in range(0, draws, step):
+            means = np.tile(values, (min(step, draws - start), 1))
+            for v, error in shared.items():
+                means[:, starts[v] : starts[v + 1]] *= error.factors(random, len(means))
+            gammas = random.standard_gamma((structure.normalised(means) if shared else means) * concentrations)
+            yield structure.normalised(np.maximum(gammas, 1e-100))  # a tiny shape draws zeros
+
+    return [batches(lane, len(range(lane, count, _LANES))) for lane in range(_LANES)]
 
 
 def _chances(engine: Engine, values: np.ndarray, target: int, outcomes: list[int]) -> tuple[np.ndarray, np.ndarray]:

@@ -11,9 +11,11 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,8 +31,10 @@ DRAWS = 2_000  # for each of many rows: a standard error of about 0.01
 _BLOCK_CELLS = 1 << 16  # of the data, for a thread to take at a time
 _LANES = 16  # enough to keep the threads evenly busy; fixed, so that sums do not depend on their number
 _LANE_CELLS = 1 << 25  # of all lanes' own counts
-_PROPOSAL_CELLS_A_DRAW = 4  # a table of the proposal then costs about as much to fill as to draw from
+_PROPOSAL_CELLS_A_DRAW = 4  # a table of the proposal then costs about twice as much to fill as to draw from
 _NONE = np.empty(0)
+
+Answer = TypeVar("Answer")
 
 
 class Solution(NamedTuple):
@@ -64,18 +68,32 @@ class Engine:
         draws: int = DRAWS,
     ) -> None:
         self.structure, self._first_values = structure, values
-        self.use_tables(values)
+        self._use_tables(values)
         self._workers, self._progress, self.max_cells, self.draws = workers, progress, max_cells, draws
         self.share = 1.0
         self.sampled_rows, self.fewest_effective_draws = 0, math.inf
         self.most_cells = 0  # that `solve` has needed for one row
-        self._lock, self._stopped = threading.Lock(), False
+        self._lock, self._stopped = threading.Lock(), list[bool]()  # a list, so that copies share it
 
-    def use_tables(self, values: np.ndarray) -> None:
-        """From now on, answer from `values[cell]`, or from several sets of tables in `values[variant, cell]`."""
-        self._has_zeros = not values.all()
-        with np.errstate(divide="ignore"):
-            self._logs = np.log(np.atleast_2d(values))
+    def with_other_tables(
+        self, lanes: Sequence[Iterable[np.ndarray]], ask: Callable[[Engine, np.ndarray], Answer]
+    ) -> list[Answer]:
+        """`ask(engine, values)` for each `values[variant, cell]` of each lane, with an engine that holds those tables.
+
+        The lanes run side by side, so making their tables is shared out too.
+        """
+
+        def run_lane(lane: Iterable[np.ndarray]) -> list[Answer]:
+            own, answers = copy(self), []
+            own._workers, own.sampled_rows = Workers(1), 0
+            for values in lane:
+                own._use_tables(values)
+                answers.append(ask(own, values))
+            with self._lock:
+                self.sampled_rows += own.sampled_rows
+            return answers
+
+        return list(chain.from_iterable(self._share_out(run_lane, lanes, self.structure.cells * 1e-7)))
 
     def solve(
         self,
@@ -173,6 +191,11 @@ class Engine:
         self._each_block(choose_block, codes, _LANES)
         return choice
 
+    def _use_tables(self, values: np.ndarray) -> None:
+        self._has_zeros = not values.all()
+        with np.errstate(divide="ignore"):
+            self._logs = np.log(np.atleast_2d(values))
+
     def _question(self, targets: Sequence[int], intervened: Sequence[int], whole: bool) -> Question:
         is_target, is_set = np.zeros((2, len(self.structure)), bool)
         is_target[list(targets)], is_set[list(intervened)] = True, True
@@ -188,10 +211,13 @@ class Engine:
             for start in range(lane * step, size, lanes * step):
                 function(lane, np.arange(start, min(start + step, size)))
 
+        self._share_out(run_lane, range(min(lanes, math.ceil(size / step))), codes.size * 1e-7)
+
+    def _share_out(self, function: Callable[[Any], Answer], items: Sequence[Any], seconds: float) -> list[Answer]:
         try:
-            self._workers.map(run_lane, range(min(lanes, math.ceil(size / step))), codes.size * 1e-7)
+            return self._workers.map(function, items, seconds)
         except BaseException:
-            self._stopped = True
+            self._stopped.append(True)
             raise
 
     def _advance(self, rows: int, codes: np.ndarray) -> None:
@@ -217,7 +243,7 @@ class Engine:
         limit = min(_PROPOSAL_CELLS_A_DRAW * self.draws, self.max_cells)
         for batch in planned(layout, question._replace(split=True, limit=limit), codes, rows):
             keys = row_keys(batch.codes.T) if seeds is None else seeds[batch.rows]
-            for part, arguments in batch.calls(layout, self.draws * len(codes)):
+            for part, arguments in batch.calls(layout, self.draws):
                 draws = batch.codes[part].T[:, :, None].repeat(self.draws, axis=2)
                 logs = np.empty((len(part), self.draws))
                 draw_rows(layout, self._logs, variants[batch.rows], *arguments, self._guesses, keys, draws, logs)

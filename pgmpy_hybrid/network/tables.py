@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..graph.dag import Parents, ancestors_first
+from ..kernels.elimination import normalise_rows
 from ..kernels.inference_types import Layout
 
 _LEAST_GUESS = 1e-6  # the sampler must be able to propose every state
@@ -59,7 +60,9 @@ class Structure:
         return np.add.reduceat(values, starts_of(self.row_lengths)[:-1], axis=-1)
 
     def normalised(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(values / self.row_sums(values).repeat(self.row_lengths, axis=-1))
+        result = np.array(values, float, order="C")
+        normalise_rows(self.layout, result.reshape(-1, self.cells))
+        return result
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """Each variable's table, as a view of the flat array."""
