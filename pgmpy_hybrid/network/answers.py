@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,16 @@ from .tables import starts_of
 
 def label_index(labels: Sequence[Hashable], name: Hashable = None) -> pd.Index:
     """An index of these very objects: tuples are not levels, and 1 beside 2.5 is not 1.0."""
-    is_mixed = len(set(map(type, labels))) > 1
-    return pd.Index(labels, dtype=object if is_mixed else None, name=name, tupleize_cols=False)
+    types = set(map(type, labels))
+    if types == {str}:
+        return _text_index(tuple(labels)).rename(name)
+    return pd.Index(labels, dtype=object if len(types) > 1 else None, name=name, tupleize_cols=False)
+
+
+@lru_cache(maxsize=1024)
+def _text_index(labels: tuple[str, ...]) -> pd.Index:
+    """pandas takes longer to make one than a small question takes to answer."""
+    return pd.Index(labels)
 
 
 def marginals(net: Snapshot, engine: Engine, targets: list[int], evidence: Any, do: Any) -> dict[Hashable, pd.Series]:

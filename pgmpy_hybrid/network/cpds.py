@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,12 +81,18 @@ def take_snapshot(model: DiscreteBayesianNetwork) -> Snapshot:
             raise ValueError(f"{label!r} has {len(states):,} states; the limit is {MAX_STATES:,}.")
         parents.append(tuple(ids[parent] for parent in given))
         tables.append(np.asarray(cpd.values).reshape(len(states), -1).T)
-    structure, values = Structure(parents, [len(states) for states in schema.states]), joined(tables)
+    structure, values = _structure(tuple(parents), tuple(map(len, schema.states))), joined(tables)
     sums = structure.row_sums(values).repeat(structure.row_lengths)
     if not (valid := (values >= 0) & (np.abs(sums - 1) <= _ROUNDING)).all():
         wrong = labels[structure.layout.table_starts.searchsorted(valid.argmin(), "right") - 1]
         raise ValueError(f"The table of {wrong!r} has probabilities that are negative or do not add up to 1.")
     return Snapshot(schema, structure, values / sums)
+
+
+@lru_cache(maxsize=4)
+def _structure(parents: tuple[tuple[int, ...], ...], states: tuple[int, ...]) -> Structure:
+    """A network is mostly asked many questions, and laying it out is a quarter of a small one."""
+    return Structure(list(parents), states)
 
 
 def new_cpd(
