@@ -47,18 +47,20 @@ class Rows:
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """Each row's weight in a resample that keeps each observation with probability `KEPT_SHARE`."""
         copies = round(1 / self.worth)
-        if self.are_respondents:
+        if self.are_respondents or (copies == 1 and (self.weights == 1).all()):
             drawn = self.weights * (random.random(len(self.weights)) < KEPT_SHARE)
         elif copies == 1:
             drawn = _thinned(self.weights, 1, random)
         else:  # the copies of an observation stay or go together, and equal rows are used up from the first on
             group, before = self._equal_rows
             drawn = np.clip(_thinned(np.bincount(group, self.weights), copies, random)[group] - before, 0, self.weights)
+        kept = drawn > 0
         for v, (codes, states) in enumerate(zip(self.codes, self.states, strict=True)):
             known = ~np.isnan(self.values[v]) if v in self.values else codes < len(states)
-            if not drawn.any(where=known):  # a wholly empty column could not have the arcs that are required of it
+            if not (kept & known).any():  # a wholly empty column could not have the arcs that are required of it
                 row = random.choice(np.flatnonzero(known))
                 drawn[row] = self.weights[row] if self.are_respondents else min(self.weights[row], 1)
+                kept[row] = True
         return drawn
 
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
@@ -68,8 +70,9 @@ class Rows:
             if v in self.values:
                 columns[v] = self.values[v][rows]
             else:
-                codes = self.codes[v, rows].astype(np.int32)
-                codes[(codes == len(self.states[v])) | (v in self.ignored)] = -1
+                gap = 0 if v in self.ignored else len(self.states[v])
+                codes = self.codes[v].take(rows).astype(np.min_scalar_type(-1 - gap))
+                np.putmask(codes, codes == gap, -1)
                 columns[v] = pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
         frame = pd.DataFrame(columns, copy=False)
         frame.columns = pd.Index(self.labels, tupleize_cols=False)
