@@ -28,6 +28,7 @@ from .hybrid.driver import MAX_COND_VARS
 from .interop.arguments import refuse_foreign
 from .interop.frames import as_read
 from .interop.scores import recipe_of
+from .partitions.frames import any_frame
 from .runtime.arguments import RandomState, choice
 from .scores.independence import SIGNIFICANCE_LEVEL
 from .scores.tables import MAX_TABLE_CELLS
@@ -56,7 +57,7 @@ class _Discovery(BaseEstimator, ABC):
     def fit(self: Self, X: Any, y: Any = None, sample_weight: Any = None, **others: Any) -> Self:
         """Learn the graph of X's columns. `y` is ignored."""
         self._was_weighted = sample_weight is not None
-        self._estimator, self._dag, self.causal_graph_ = self._learn(named_frame(X), sample_weight, **others)
+        self._estimator, self._dag, self.causal_graph_ = self._learn(any_frame(X), sample_weight, **others)
         labels = pd.Index(self._estimator.variables, tupleize_cols=False)
         adjacency = nx.to_numpy_array(self.causal_graph_, dtype=int)
         self.adjacency_matrix_ = pd.DataFrame(adjacency, index=labels, columns=labels, copy=False)
@@ -78,7 +79,7 @@ class _Discovery(BaseEstimator, ABC):
         if X is None:
             judge = _metric("SHD" if metric is None else metric, requires_true_graph=True)
             return judge.evaluate(true_causal_graph=true_graph, est_causal_graph=self.causal_graph_)
-        frame = named_frame(X)
+        frame = named_frame(X) if metric is not None else any_frame(X)
         if not hasattr(X, "columns"):
             if frame.shape[1] != self.n_features_in_:
                 raise ValueError(
@@ -108,7 +109,8 @@ class _Discovery(BaseEstimator, ABC):
     def _options(self, *shared: str) -> tuple[dict[str, Any], dict[str, Any]]:
         """The parameters that the other style's constructor takes, and those that its `estimate` takes."""
         options = self.get_params(deep=False)
-        return {name: options.pop(name) for name in (*_READING, *shared)}, options
+        setup = {name: options.pop(name) for name in (*_READING, *shared)}
+        return setup | {"show_progress": options["show_progress"]}, options
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

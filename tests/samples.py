@@ -1,5 +1,8 @@
 """Data with a known truth, and shorthands for learning from it."""
 
+from itertools import pairwise
+
+import dask.dataframe as dd
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -71,3 +74,21 @@ def tree(data, *arguments, **options):
 
 def skeleton(graph):
     return {frozenset(edge) for edge in graph.edges}
+
+
+def split(frame, cuts):
+    """A Dask frame whose partitions, which may be empty, end at these row positions."""
+    pieces = [frame.iloc[low:high] for low, high in pairwise([0, *cuts, len(frame)])]
+    return dd.from_map(pd.DataFrame, pieces, meta=frame.iloc[:0])
+
+
+def arc_strengths(graph):
+    return {(u, v): own["strength"] for u, v, own in graph.edges(data=True)}
+
+
+def assert_same_tables(found, expected, tolerance=0.0):
+    assert set(found.edges) == set(expected.edges) and found.sample_size == pytest.approx(expected.sample_size)
+    for cpd in expected.cpds:
+        other = found.get_cpds(cpd.variable)
+        assert other.state_names == cpd.state_names
+        np.testing.assert_allclose(other.values, cpd.values, rtol=0, atol=tolerance)

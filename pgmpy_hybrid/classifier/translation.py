@@ -18,12 +18,13 @@ from ..network.assemble import new_network
 from ..network.model import Network
 from ..network.naming import new_ranges
 from ..runtime.workers import Workers
+from .bounding import bounded
 from .ranges import thin_ranges
 from .rows import Rows, Variable
 from .training import train
 
 
-def sparse_numbers(frame: pd.DataFrame) -> Iterator[Hashable]:
+def sparse_numbers(frame: pd.DataFrame | dict[Hashable, pd.Series]) -> Iterator[Hashable]:
     """The numeric columns with few values, between which new ones may well come. As states, those would be lost."""
     for label, column in frame.items():
         if column.dtype.kind in "iuf" and 1 < column.nunique() <= FEW_STATES:
@@ -35,6 +36,7 @@ def sparse_numbers(frame: pd.DataFrame) -> Iterator[Hashable]:
 
 def predictive_network(dataset: Dataset, workers: Workers) -> Network:
     """The class is the last of the data set's variables."""
+    sample_size, (dataset, shares) = dataset.table.sample_size, bounded(dataset)
     table, the_class = dataset.table, len(dataset.labels) - 1
     classes = Target(table.column(the_class), len(dataset.states[the_class]))
     ranked = {v: Ranked(values, table.frequencies) for v, values in dataset.values.items()}
@@ -48,6 +50,8 @@ def predictive_network(dataset: Dataset, workers: Workers) -> Network:
         variables.append(variable)
     weights = np.ones(table.rows) if table.frequencies is None else table.frequencies
     families, groups = train(Rows(variables, codes, classes.codes.astype(np.intp), weights), ranked, workers)
+    if (shares < 1).any():  # the class has no parent, so sampling by class changes no table but its own
+        families.tables[-1] = families.tables[-1] / shares / (families.tables[-1] / shares).sum()
 
     labels, ranges = dataset.labels, {}
     for v, column in ranked.items():
@@ -55,7 +59,7 @@ def predictive_network(dataset: Dataset, workers: Workers) -> Network:
     graph = nx.empty_graph(labels, nx.DiGraph)
     graph.add_edges_from((labels[u], labels[v]) for v, own in enumerate(families.parents) for u in own)
     schema = Schema(labels, dataset.states, ranges)
-    return new_network(graph, schema, families.tables, families.parents, sample_size=table.sample_size)
+    return new_network(graph, schema, families.tables, families.parents, sample_size=sample_size)
 
 
 def _discrete(dataset: Dataset, v: int) -> Variable:

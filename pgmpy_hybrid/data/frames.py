@@ -77,7 +77,7 @@ def _check_shape(shape: tuple[int, ...], may_be_empty: bool) -> None:
 
 def named_frame(X: Any) -> pd.DataFrame:
     """X as a DataFrame. An array's columns are named x0, x1, ..., as pgmpy names them."""
-    if isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas") or hasattr(X, "collect_schema"):
+    if isinstance(X, pd.DataFrame) or is_partitioned(X) or hasattr(X, "to_pandas") or hasattr(X, "collect_schema"):
         return as_frame(X)
     if isinstance(X, list | tuple):
         frame = as_frame(X)

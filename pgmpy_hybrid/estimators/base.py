@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 from pgmpy.base import DAG
 
-from ..data.dataset import Dataset
+from ..data.frames import is_partitioned
 from ..data.screening import check_features
 from ..measurements.forms import prepare
 from ..network.fitting import fit_network
 from ..network.held_out import MAX_SCORED_CELLS, mean_log_likelihood
 from ..network.model import Network
-from ..runtime.arguments import thread_count
+from ..partitions.dataset import SpreadDataset, at_work, read_dataset
+from ..partitions.measurements import formed_like
+from ..runtime.arguments import progress_bar, thread_count
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.sample import Sample
@@ -40,18 +43,21 @@ class EncodedEstimator(StructureEstimator):
         sample_weight: Any,
         weight_kind: str | None,
         n_jobs: int | None,
+        show_progress: bool,
         **reading: Any,
     ) -> None:
         self.n_jobs = n_jobs
-        with self._workers() as workers:
-            self._dataset = Dataset(data, workers, state_names, sample_weight, weight_kind, **reading)
-        check_features(self._dataset.table.states[:-1], self._dataset.values)
+        with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress and is_partitioned(data)) as progress:
+            self._dataset = read_dataset(data, workers, progress, state_names, sample_weight, weight_kind, **reading)
+        with at_work(self._dataset, progress):
+            check_features(self._dataset.table.states[:-1], self._dataset.values)
         self._sample: Sample | None = None
         self.variables = list(self._dataset.labels)
 
     @cached_property
-    def data(self) -> pd.DataFrame:
-        return self._dataset.frame.copy()
+    def data(self) -> Any:
+        dataset = self._dataset
+        return dataset.cluster.frame if isinstance(dataset, SpreadDataset) else dataset.frame.copy()
 
     @cached_property
     def state_names(self) -> dict[Hashable, list[Hashable]]:
@@ -75,20 +81,36 @@ class EncodedEstimator(StructureEstimator):
 
     def _mean_log_likelihood(self, dag: DAG, data: Any, sample_weight: Any) -> float:
         if self._scored is None or set(self._scored.edges) != set(dag.edges):
-            with self._workers() as workers:
-                self._scored = fit_network(dag, self._dataset, workers, Progress())
+            with self._working() as (workers, progress):
+                self._scored = fit_network(dag, self._dataset, workers, progress)
             self._scored.max_cells = MAX_SCORED_CELLS
         return mean_log_likelihood(self._scored, data, sample_weight, self.n_jobs)
 
     def _prepared_sample(self, workers: Workers, progress: Progress) -> Sample:
         """The rows as scores read them. Measurements take work, so that waits until it is needed, and is done once."""
         if self._sample is None:
-            if self._dataset.values:
+            dataset = self._dataset
+            if dataset.values:
                 progress.stage("measurements", 0.4)
-            self._sample = prepare(
-                self._dataset.table, self._dataset.values, self._dataset.weight_kind, workers, progress
-            )
+            if isinstance(dataset, SpreadDataset):
+                self._sample = _spread_sample(dataset, workers, progress)
+            else:
+                self._sample = prepare(dataset.table, dataset.values, dataset.weight_kind, workers, progress)
         return self._sample
 
-    def _workers(self) -> Workers:
-        return Workers(thread_count(self.n_jobs))
+    @contextmanager
+    def _working(self, show_progress: bool = False) -> Iterator[tuple[Workers, Progress]]:
+        with (
+            Workers(thread_count(self.n_jobs)) as workers,
+            progress_bar(show_progress) as progress,
+            at_work(self._dataset, progress),
+        ):
+            yield workers, progress
+
+
+def _spread_sample(dataset: SpreadDataset, workers: Workers, progress: Progress) -> Sample:
+    """Forms are chosen, and gaps first filled, on the rows that are drawn."""
+    if not dataset.values and dataset.table.is_complete:
+        return Sample(dataset.table)
+    drawn = prepare(dataset.drawn.table, dataset.drawn.values, dataset.weight_kind, workers, progress)
+    return formed_like(dataset, drawn) if dataset.values else Sample(dataset.table, drawn=drawn)

@@ -18,7 +18,8 @@ from ..interop.frames import check_repeatable
 from ..interop.graphs import remember, to_dag
 from ..interop.limits import knowledge_of
 from ..measurements.codes import MAX_CODES
-from ..runtime.arguments import RandomState, choice, generator, listing, progress_bar
+from ..partitions.dataset import check_in_memory
+from ..runtime.arguments import RandomState, choice, generator, listing
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.counting import requests
@@ -45,7 +46,7 @@ class ChowLiuTree(EncodedEstimator):
 
     Parameters
     ----------
-    data : DataFrame, 2-D array, or Polars or PyArrow table
+    data : pandas or Dask DataFrame, 2-D array, or Polars or PyArrow table
         A column for each variable: states, or numbers, dates or durations. Values may be missing.
     root_node : column label, optional
         By default, the variable with the largest sum of edge weights.
@@ -59,6 +60,8 @@ class ChowLiuTree(EncodedEstimator):
         Each row's weight.
     weight_kind : "counts" or "survey", optional
         By default whole weights are counts, and fractional ones are survey weights, whose scale changes nothing.
+    show_progress : bool
+        While a Dask frame is read.
     """
 
     def __init__(
@@ -71,10 +74,14 @@ class ChowLiuTree(EncodedEstimator):
         measurements: Iterable[Hashable] | None = None,
         sample_weight: Any = None,
         weight_kind: str | None = None,
+        show_progress: bool = True,
     ) -> None:
-        super().__init__(data, state_names, sample_weight, weight_kind, n_jobs, measurements=measurements)
+        super().__init__(
+            data, state_names, sample_weight, weight_kind, n_jobs, show_progress, measurements=measurements
+        )
         self.root_node = root_node
-        self._root()
+        with self._working():
+            self._root()
 
     def estimate(
         self,
@@ -108,7 +115,7 @@ class ChowLiuTree(EncodedEstimator):
         if expert_knowledge is not None:
             knowledge = knowledge_of(dataset, expert_knowledge)
         target = self._target(class_node, knowledge) if kind == "tan" else -1
-        with self._workers() as workers, progress_bar(show_progress) as progress:
+        with self._working(show_progress) as (workers, progress):
             sample = self._prepared_sample(workers, progress)
             table, regressed = sample.table, weight == "mutual_info" and sample.amounts and sample.table.is_complete
             progress.stage("edge weights", 0.9 if kind == "chow-liu" else 0.3)
@@ -151,14 +158,14 @@ class ChowLiuTree(EncodedEstimator):
     def mutual_info(self, u: Hashable, v: Hashable) -> float:
         """I(u; v) in nats, on the rows that hold both."""
         x, y = np.array([self._dataset.id_of(u, "u")]), np.array([self._dataset.id_of(v, "v")])
-        with self._workers() as workers:
+        with self._working() as (workers, _):
             sample = self._prepared_sample(workers, Progress())
             return float(tested_dependence(sample, requests(x, np.empty((1, 0)), y), workers).information[0])
 
     def mutual_info_matrix(self) -> pd.DataFrame:
         """`mutual_info` of every pair. The diagonal holds each variable's entropy: a measurement's is its ranges'."""
         variables = np.arange(len(self.variables))
-        with self._workers() as workers:
+        with self._working() as (workers, _):
             sample = self._prepared_sample(workers, Progress())
             matrix = any_pair_matrix(sample, workers, Progress()).values
             with_itself = requests(variables, np.empty((len(variables), 0)), variables)
@@ -187,6 +194,7 @@ class ChowLiuTree(EncodedEstimator):
     def _weight(self, edge_weights_fn: str | EdgeWeightsFunction) -> Weight:
         if not callable(edge_weights_fn):
             return choice("edge_weights_fn", edge_weights_fn, WEIGHT_NAMES, ", or a function of two Series")
+        check_in_memory(self._dataset, "A callable edge_weights_fn", f"one of {listing(WEIGHT_NAMES)}")
         check_repeatable(self._dataset.table, "A callable edge_weights_fn", f"one of {listing(WEIGHT_NAMES)}")
         measured = self._dataset.values  # these give the numbers of their ranges
         states = [

@@ -19,9 +19,11 @@ from ..interop.graphs import remember, to_dag, to_pdag
 from ..interop.knowledge import read_dag
 from ..interop.limits import knowledge_of, read_limits, read_max_cells
 from ..interop.scores import checked_method
-from ..runtime.arguments import RandomState, choice, generator, number, progress_bar, whole_number
+from ..partitions.dataset import check_in_memory
+from ..runtime.arguments import RandomState, choice, generator, listing, number, whole_number
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
+from ..scores.counted import SCORE_NAMES
 from ..scores.independence import SIGNIFICANCE_LEVEL
 from ..scores.tables import MAX_TABLE_CELLS
 from .base import EncodedEstimator
@@ -38,7 +40,7 @@ class HybridSearch(EncodedEstimator):
 
     Parameters
     ----------
-    data : DataFrame, 2-D array, or Polars or PyArrow table
+    data : pandas or Dask DataFrame, 2-D array, or Polars or PyArrow table
         A column for each variable: states, or numbers, dates or durations. Values may be missing.
     use_cache : bool
         Changes nothing. pgmpy's `HillClimbSearch` takes it.
@@ -54,6 +56,8 @@ class HybridSearch(EncodedEstimator):
         For each column that an experiment set, a mask that is True in those rows.
     n_jobs : int
         Threads; -1 is every core.
+    show_progress : bool
+        While a Dask frame is read.
     """
 
     def __init__(
@@ -67,6 +71,7 @@ class HybridSearch(EncodedEstimator):
         weight_kind: str | None = None,
         interventions: Any = None,
         n_jobs: int | None = -1,
+        show_progress: bool = True,
         **others: Any,
     ) -> None:
         refuse_foreign(others)
@@ -77,6 +82,7 @@ class HybridSearch(EncodedEstimator):
             sample_weight,
             weight_kind,
             n_jobs,
+            show_progress,
             measurements=measurements,
             interventions=interventions,
         )
@@ -134,7 +140,7 @@ class HybridSearch(EncodedEstimator):
         dataset = self._dataset
         refuse_foreign(others)
         check_hill_climbing(tabu_length, epsilon, max_iter)
-        method = checked_method(scoring_method, dataset)
+        method = self._method(scoring_method)
         limits = read_limits(dataset, expert_knowledge, max_indegree, max_table_cells)
         max_cells = read_max_cells(max_table_cells)
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
@@ -142,12 +148,12 @@ class HybridSearch(EncodedEstimator):
         return_type = choice(
             "return_type", return_type, ("dag", "pdag", "cpdag"), "; for a skeleton, call build_skeleton"
         )
-        with self._workers() as workers, progress_bar(show_progress) as progress:
+        with self._working(show_progress) as (workers, progress):
             problem = self._prepared(workers, progress)
             score = problem.score(method, workers, progress, max_cells)
             constraints = limits.reordered(problem.order).under(score.limit)
             start = None if start_dag is None else read_start(start_dag, problem, constraints)
-            first, *larger = [*problem.samples(method, workers), problem]
+            first, *larger = [*problem.samples(method), problem]
             run = search(
                 first.test(level, threshold, workers, progress),
                 first.score(method, workers, progress, max_cells) if larger else score,
@@ -202,7 +208,7 @@ class HybridSearch(EncodedEstimator):
         dataset = self._dataset
         knowledge = knowledge_of(dataset, expert_knowledge)
         level, threshold, depth = _checked_test(significance_level, mi_threshold, max_cond_vars)
-        with self._workers() as workers, progress_bar(show_progress) as progress:
+        with self._working(show_progress) as (workers, progress):
             problem = self._prepared(workers, progress)
             constraints = knowledge.reordered(problem.order)
             test = problem.test(level, threshold, workers, progress)
@@ -224,8 +230,8 @@ class HybridSearch(EncodedEstimator):
 
         Where values are missing, it describes the known ones alone.
         """
-        method = checked_method(scoring_method, self._dataset)
-        with self._workers() as workers:
+        method = self._method(scoring_method)
+        with self._working() as (workers, _):
             problem = self._prepared(workers, Progress())
             parents = read_dag(dag, problem.ids, "dag")
             self._dataset.check_used((self._dataset.ids[label] for arc in dag.edges() for label in arc), "dag")
@@ -238,13 +244,19 @@ class HybridSearch(EncodedEstimator):
         """Why the last `estimate` does or does not join u and v. Print the result, or read its fields."""
         if self._dataset.id_of(u, "u") == self._dataset.id_of(v, "v"):
             raise ValueError(f"u and v must be two different columns; both are {u!r}.")
-        with self._workers() as workers:
+        with self._working() as (workers, _):
             return self._last_run().explain(u, v, workers)
 
     def summary(self) -> Summary:
         """The edges, description length and time of each stage of the last `estimate`."""
-        with self._workers() as workers:
+        with self._working() as (workers, _):
             return self._last_run().summary(workers)
+
+    def _method(self, scoring_method: Any) -> Any:
+        name = scoring_method.lower() if isinstance(scoring_method, str) else scoring_method
+        if name not in (None, *SCORE_NAMES):
+            check_in_memory(self._dataset, f"scoring_method={scoring_method!r}", f"one of {listing(SCORE_NAMES)}")
+        return checked_method(scoring_method, self._dataset)
 
     def _last_run(self) -> Record:
         if self._record is None:

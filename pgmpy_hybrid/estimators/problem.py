@@ -19,6 +19,7 @@ from ..interop.frames import as_numbers
 from ..interop.graphs import Arc
 from ..interop.knowledge import read_dag
 from ..interop.scores import PgmpyScore, on_rows
+from ..network.filling import filled
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.base import Score
@@ -28,7 +29,7 @@ from ..scores.independence import IndependenceTest, InformationTest
 from ..scores.mixed import MixedScore, default_score
 from ..scores.mixed_independence import MixedTest
 from ..statistics.counting import arc_requests
-from ..statistics.information import canonical_order
+from ..statistics.information import canonical_order, pair_matrix
 from ..statistics.regression import any_dependence, any_pair_matrix
 from ..statistics.sample import Sample
 from ..tree.repeats import excerpt_of, row_worth
@@ -53,8 +54,8 @@ class Problem:
         progress.stage("mutual information", 0.05)
         self.has_gaps = not sample.table.is_complete
         is_counted = not (self.has_gaps or sample.amounts or dataset.intervened)
-        excerpt = excerpt_of(sample, workers, dataset.label_ranks) if is_counted else None
-        pairs = excerpt.pairs if excerpt else any_pair_matrix(sample, workers, progress)
+        excerpt = excerpt_of(sample, workers, dataset.label_ranks) if is_counted or sample.drawn else None
+        pairs = excerpt.pairs if excerpt and is_counted else any_pair_matrix(sample.drawn or sample, workers, progress)
         self.worth = row_worth(sample, dataset.weight_kind, workers, pairs.values, excerpt)
         order = canonical_order(sample.table, pairs, dataset.label_ranks)
         self.order: list[int] = order.tolist()  # each variable's id in the data set
@@ -67,32 +68,45 @@ class Problem:
         self._dataset, self._given = dataset, self.design.own_rows(sample, workers)
         self._information = own_information(self.design, self._given, pooled, workers)
         self._pooled = pooled  # of a tall table, its largest sample's
-        self._samples = [Sample(table).reordered(order) for table in excerpt.samples] if excerpt else []
         self._known = [own.discounted(self.worth) for own in self._given]
         self.known = self._known[ALL_ROWS]
         self._completed = None if self.has_gaps else Completed(self._given, self._information)
+        self._samples: list[Problem] = []
+        if sample.drawn:
+            self._samples = [self._on(sample.drawn, pooled)]
+        elif excerpt:
+            matrices = [pair_matrix(table, workers, Progress()).values for table in excerpt.samples[:-1]]
+            self._samples = [
+                self._on(Sample(table).reordered(order), matrix.take(order, axis=0).take(order, axis=1))
+                for table, matrix in zip(excerpt.samples, [*matrices, pairs.values], strict=True)
+            ]
 
     def completed(self, workers: Workers, progress: Progress) -> Completed:
-        if self._completed is None:
-            progress.stage("missing values", 0.65)
+        if self._completed is not None:
+            return self._completed
+        progress.stage("missing values", 0.65)
+        if self._samples:  # only rows that are spread over parts have both gaps and a sample
+            (drawn,) = self._samples
+            sample = filled(self._given[ALL_ROWS], drawn.worth, workers, progress)
+            self._completed = Completed([sample], drawn.completed(workers, progress).information)
+        else:
             sample, design = self.design.completed(self._given[ALL_ROWS], self.worth, workers, progress)
             samples, pooled = design.own_rows(sample, workers), any_pair_matrix(sample, workers, Progress()).values
             self._completed = Completed(samples, own_information(design, samples, pooled, workers))
         return self._completed
 
-    def samples(self, method: Any, workers: Workers) -> list[Problem]:
+    def samples(self, method: Any) -> list[Problem]:
         """The problem on each sample of a tall table, smallest first. A score object only knows all the rows."""
-        return [self._on(sample, workers) for sample in self._samples] if method in SCORE_NAMES else []
+        return self._samples if method in SCORE_NAMES else []
 
-    def _on(self, sample: Sample, workers: Workers) -> Problem:
+    def _on(self, sample: Sample, pooled: np.ndarray) -> Problem:
+        """`pooled` is the sample's mutual information."""
         part = copy(self)
         # A sample takes copies in proportion, so its rows are independent until they outnumber the observations.
         part.worth = min(1.0, self.known.table.sample_size / sample.table.sample_size)
-        if sample is not self._samples[-1]:
-            part._pooled = any_pair_matrix(sample, workers, Progress()).values
         part._given, part._samples, part.known = [sample], [], sample.discounted(part.worth)
-        part._information = own_information(self.design, part._given, part._pooled, workers)
-        part._known, part._completed = [part.known], Completed(part._given, part._information)
+        part._pooled, part._information = pooled, own_information(self.design, part._given, pooled, Workers())
+        part._known, part._completed = [part.known], None if self.has_gaps else Completed([sample], part._information)
         return part
 
     def known_for(self, child: int) -> Sample | None:

@@ -34,14 +34,14 @@ def complete(sample: Sample, worth: float, workers: Workers, progress: Progress)
     """Depends on the data alone, so that every graph and every option is judged on the same rows."""
     if sample.amounts:
         sample = sample.take(content_order(sample), workers)
-    table, imputer = sample.table, _filled_states(sample.table, worth, workers, progress)
+    table, imputer = sample.table, filled_states(sample.table, worth, workers, progress)
     filled = Sample(imputer.table(), {v: amount.take(imputer.rows) for v, amount in sample.amounts.items()})
     gappy = [v for v in sorted(sample.amounts) if table.widths[v] > table.states[v]]
     fill_amounts(filled, {v: table.column(v)[imputer.rows] == table.states[v] for v in gappy}, worth)
     return filled
 
 
-def _filled_states(table: Table, worth: float, workers: Workers, progress: Progress) -> Imputer:
+def filled_states(table: Table, worth: float, workers: Workers, progress: Progress) -> Imputer:
     em = _StructuralEM(table, worth, workers)
     step = int(em.imputer.sample_size * worth * em.imputer.least_known / _SAMPLED_VALUES)
     if step < 2:

@@ -30,6 +30,7 @@ class Imputer:
     def __init__(self, table: Table, workers: Workers) -> None:
         self._known, self._workers, self._states = table, workers, table.states[:-1]
         self._random = np.random.default_rng(0)
+        self.parents: Parents = [()] * table.variables  # the graph of the last sweep
         rows, frequencies = _single_rows(table)
         # Draws follow the states by frequency, and the rows by content, so the data's encoding does not matter.
         ranks, keys = frequency_ranks(table), content_keys(table, workers)[rows]
@@ -66,6 +67,7 @@ class Imputer:
 
     def sweep(self, parents: Parents, times: int) -> list[np.ndarray]:
         """Fit and redraw `times` times. Return the mean of the counts that were fitted, in the data's own states."""
+        self.parents = parents
         table, layout = self.table(), _layout_of(parents, self._states)
         first = self._workers.map(
             lambda v: family_counts(table, v, parents[v]), range(len(parents)), (table.rows > 50_000) * 1.0

@@ -14,14 +14,17 @@ from ..graph.dag import Parents
 from ..measurements.codes import unordered_codes
 from ..measurements.cuts import Target, best_cuts
 from ..measurements.ranks import Ranked
+from ..partitions.dataset import SpreadDataset
+from ..partitions.measurements import cut_at
 from ..runtime.arguments import listing, warn
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.counting import requests
 from ..statistics.information import dependence
 from ..statistics.moments import Amount
-from ..statistics.recoding import recoded
+from ..statistics.recoding import recoded, renumbered
 from ..statistics.sample import Sample
+from ..statistics.spread import SpreadTable
 from ..statistics.table import Table
 from ..tree.repeats import row_worth
 from .budget import MAX_MEASURED_CELLS, range_counts
@@ -38,8 +41,10 @@ class Binned(NamedTuple):
     ranges: dict[int, Ranges]
 
 
-def binned(table: Table, dataset: Dataset, parents: Parents, workers: Workers, progress: Progress) -> Binned:
-    """`table` holds the data set's rows."""
+def binned(dataset: Dataset, parents: Parents, workers: Workers, progress: Progress) -> Binned:
+    table = _by_category(dataset, workers)
+    if isinstance(dataset, SpreadDataset) and dataset.values:
+        return _binned_as_drawn(table, dataset, parents, workers, progress)
 
     def ranked(table: Table) -> dict[int, Ranked]:
         found = workers.map(lambda v: Ranked(dataset.values[v], table.frequencies), list(dataset.values), seconds)
@@ -75,6 +80,27 @@ def binned(table: Table, dataset: Dataset, parents: Parents, workers: Workers, p
     cuts = dict(zip(amounts, found, strict=True))
     ranges = {v: new_ranges(own, (cuts | labels)[v], dataset.scales[v], v in labels) for v, own in columns.items()}
     return Binned(_with_cuts(table, columns, cuts, workers), parents, ranges)
+
+
+def _binned_as_drawn(
+    table: Table, dataset: SpreadDataset, parents: Parents, workers: Workers, progress: Progress
+) -> Binned:
+    """A sample gives the ranges of all rows."""
+    _, parents, ranges = binned(dataset.drawn, parents, workers, progress)
+    assert isinstance(table, SpreadTable)
+    table = cut_at(table, dataset.gappy, {v: own.cuts for v, own in ranges.items()})
+    columns = {v: Ranked(values) for v, values in dataset.drawn.values.items()}  # only their entropies will count
+    return Binned(table.discounted(_worth(table, columns, dataset.weight_kind, workers)), parents, ranges)
+
+
+def _by_category(dataset: Dataset, workers: Workers) -> Table:
+    """The rows, coded with room for the categories that do not occur."""
+    places = {}
+    for v, (states, categories) in enumerate(zip(dataset.states, dataset.categories, strict=True)):
+        if states != categories:
+            place_of = {category: place for place, category in enumerate(categories)}
+            places[v] = np.array([*(place_of[state] for state in states), len(categories)], np.uint16)
+    return renumbered(dataset.table, places, workers)
 
 
 def _plain_cuts(column: Ranked) -> np.ndarray:

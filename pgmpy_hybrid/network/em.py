@@ -12,15 +12,17 @@ from ..runtime.arguments import warn
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.probabilities import Posterior
+from ..statistics.parts import Part, Parts, added
+from ..statistics.spread import SpreadTable
 from ..statistics.table import Table
 from .engine import MAX_CELLS, Engine
 from .families import Families, Smoother
-from .tables import joined, row_keys
+from .tables import Structure, joined, row_keys
 
 # EM visits every row many times, so it samples the gaps of a row that would take more than its part of a pass.
 PASS_CELLS = 1 << 25  # about a second
 ALWAYS_EXACT_CELLS = 1 << 12  # up to here, sampling a row would be no quicker
-_DRAWS = 16  # their noise averages out over the rows
+DRAWS = 16  # their noise averages out over the rows
 # Gains, in nats for each cell that rows fall in. A cell one standard error from its best value costs half a nat.
 _ROUGH, _CONVERGED = 1e-2, 1e-6
 _SAMPLED = 1e-3  # where all rows are sampled, the noise hides smaller gains
@@ -53,16 +55,24 @@ class _Search:
     def __init__(self, families: Families, workers: Workers, progress: Progress) -> None:
         self._table, self._structure, self._workers = families.table, families.structure, workers
         self._families, self._smoothing, self._progress = families, families.smoothing, progress
-        self._codes, self._weights = _distinct_rows(families.table)
+        if isinstance(table := families.table, SpreadTable):
+            self._rows: _Distinct | Parts = table.map(_Distinct.of_part, table.unit)
+            self._count = self._rows.total(len, added)
+        else:
+            self._rows = _Distinct(table)
+            self._count = len(self._rows)
+        self._max_cells = min(max(PASS_CELLS // self._count, ALWAYS_EXACT_CELLS), MAX_CELLS)
 
     def is_too_entangled(self) -> bool:
-        if len(self._weights) < MANY_SAMPLED_ROWS:
+        """Redrawing gaps changes the rows with every sweep, so it is only for rows in memory."""
+        if self._count < MANY_SAMPLED_ROWS or not isinstance(self._rows, _Distinct):
             return False
-        probed = self._codes[:, :: len(self._weights) // _PROBED_ROWS]
-        engine = self._engine(self._structure.normalised(np.ones(self._structure.cells)))
+        probed = self._rows.codes[:, :: self._count // _PROBED_ROWS]
+        values = self._structure.normalised(np.ones(self._structure.cells))
+        engine = Engine(self._structure, values, self._workers, Progress(), self._max_cells, DRAWS)
         engine.solve(probed, whole=True)
         share = engine.sampled_rows / probed.shape[1]
-        return share > _MANY_SAMPLED_SHARE and share * len(self._weights) > MANY_SAMPLED_ROWS
+        return share > _MANY_SAMPLED_SHARE and share * self._count > MANY_SAMPLED_ROWS
 
     def by_imputation(self) -> tuple[list[np.ndarray], list[Smoother]]:
         """The mean counts of stochastic EM once it has settled, and their smoothing."""
@@ -127,16 +137,13 @@ class _Search:
         warn(f"EM had not settled after {_MAX_CYCLES} cycles: the known values say little about some of the tables.")
         return point
 
-    def _engine(self, values: np.ndarray) -> Engine:
-        max_cells = min(max(PASS_CELLS // len(self._weights), ALWAYS_EXACT_CELLS), MAX_CELLS)
-        engine = Engine(self._structure, values, self._workers, self._progress, max_cells, _DRAWS)
-        engine.share = 0.0
-        return engine
-
     def _expect(self, values: np.ndarray) -> _Point:
-        engine = self._engine(values)
-        counts, log_likelihood = engine.expected_counts(self._codes, self._weights)
-        return _Point(values, counts, log_likelihood, engine.sampled_rows / len(self._weights))
+        question = self._structure, values, self._max_cells
+        if isinstance(self._rows, _Distinct):
+            counts, log_likelihood, sampled = self._rows.expect(*question, self._workers, self._progress)
+        else:
+            counts, log_likelihood, sampled = self._rows.total(_Distinct.expect, added, *question)
+        return _Point(values, counts, log_likelihood, sampled / self._count)
 
     def _maximise(self, counts: np.ndarray, smoothing: list[Smoother]) -> np.ndarray:
         return joined([how.table(found) for how, found in zip(smoothing, self._structure.split(counts), strict=True)])
@@ -158,10 +165,35 @@ class _Search:
         return self._structure.normalised(np.exp(logs)), length
 
 
-def _distinct_rows(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """`codes[variable, row]` and weights. Rows with the same gaps come together, and so share their plan."""
-    codes = table.codes[table.columns[:-1]]
-    _, first, inverse = np.unique(row_keys(codes), return_index=True, return_inverse=True)
-    codes, weights = codes[:, first], np.bincount(inverse, table.frequencies).astype(float)
-    order = np.argsort(row_keys(codes == table.states[:-1, None]), kind="stable")
-    return codes[:, order], weights[order]
+class _Distinct:
+    """A table's distinct rows. Those with the same gaps come together, and so share their plan."""
+
+    def __init__(self, table: Table) -> None:
+        codes = table.codes[table.columns[:-1]]
+        _, first, inverse = np.unique(row_keys(codes), return_index=True, return_inverse=True)
+        codes, weights = codes[:, first], np.bincount(inverse, table.frequencies).astype(float)
+        order = np.argsort(row_keys(codes == table.states[:-1, None]), kind="stable")
+        self.codes, self.weights = codes[:, order], weights[order]  # [variable, row], [row]
+
+    @classmethod
+    def of_part(cls, part: Part, unit: float) -> _Distinct:
+        return cls(part.table.discounted(unit))
+
+    def expect(
+        self,
+        structure: Structure,
+        values: np.ndarray,
+        max_cells: int,
+        workers: Workers | None = None,
+        progress: Progress | None = None,
+    ) -> tuple[np.ndarray, float, int]:
+        """The expected counts, the log-likelihood, and the rows that were sampled. All add up over rows."""
+        engine = Engine(structure, values, workers or Workers(), progress or Progress(), max_cells, DRAWS)
+        engine.share = 0.0
+        return *engine.expected_counts(self.codes, self.weights), engine.sampled_rows
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __sizeof__(self) -> int:
+        return self.codes.nbytes + self.weights.nbytes

@@ -14,7 +14,7 @@ import numpy as np
 from ..graph.dag import Parents
 from ..runtime.workers import Workers
 from ..scores.probabilities import Posterior, Smoothing, choose_smoothing
-from ..statistics.counts import family_counts
+from ..statistics.counts import counts_of_families, family_counts
 from ..statistics.recoding import recoded
 from ..statistics.table import Table
 from .regressed import MAX_FEATURES, Axis, Regression, Role, Shrunk
@@ -52,7 +52,7 @@ class Families:
         self.table = recoded(table, {flag: (masks[v], 2) for v, flag in self._flags.items()}, workers)
         flagged = [(self._flags[v], *own) if v in masks else own for v, own in enumerate(parents)] + [()] * len(masks)
         self.structure = Structure(flagged, self.table.states[:-1].tolist())
-        self.known = [family_counts(self.table, v, own) for v, own in enumerate(flagged)]  # of rows that hold it all
+        self.known = counts_of_families(self.table, flagged)  # of rows that hold it all
         self._by_flag = {v: family_counts(self.table, v, [flag]) for v, flag in self._flags.items()}
         self.margins = [self._by_flag[v][0] if v in masks else self.table.state_totals(v) for v in range(len(flagged))]
         self.regressed = {v for v in range(len(parents)) if self._is_regressed(v)}

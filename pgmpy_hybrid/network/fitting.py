@@ -16,11 +16,10 @@ from ..data.ranges import Ranges
 from ..data.schema import Schema
 from ..graph.dag import Parents
 from ..interop.knowledge import check_directed, read_dag
+from ..partitions.dataset import at_work, read_dataset
 from ..runtime.arguments import listing, progress_bar, thread_count
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..statistics.recoding import recoded
-from ..statistics.table import Table
 from .assemble import new_network
 from .binning import binned
 from .em import fit_tables
@@ -49,21 +48,22 @@ def fit_parameters(
     Measurements are cut into ranges that suit the graph. Tables are smoothed, so no probability is zero and no query
     gives NaN. Rows in which `interventions` says that a variable was set are left out of its own table.
     Missing values are handled by EM. Declared states and a categorical's categories are kept, in their order.
-    Columns that are not nodes of `dag` are ignored.
+    Columns that are not nodes of `dag` are ignored. `data` may be a Dask frame.
     """
     check_directed(dag, "dag")
     if not len(dag):
         raise ValueError("dag has no nodes. Pass a graph with a node for each variable to fit.")
     with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
         reading: dict[str, Any] = {"only": list(dag), "measurements": measurements, "interventions": interventions}
-        dataset = Dataset(data, workers, state_names, sample_weight, weight_kind, **reading)
-        return fit_network(dag, dataset, workers, progress)
+        dataset = read_dataset(data, workers, progress, state_names, sample_weight, weight_kind, **reading)
+        with at_work(dataset, progress, for_last_time=True):
+            return fit_network(dag, dataset, workers, progress)
 
 
 def fit_network(dag: nx.DiGraph, dataset: Dataset, workers: Workers, progress: Progress) -> Network:
     labels, ids = dataset.labels, dataset.ids
     parents = [tuple(ids[label] for label in in_order(labels[p] for p in own)) for own in read_dag(dag, ids, "dag")]
-    table, parents, ranges = binned(_by_category(dataset, workers), dataset, parents, workers, progress)
+    table, parents, ranges = binned(dataset, parents, workers, progress)
     schema = Schema(labels, dataset.categories, {labels[v]: own for v, own in ranges.items()})
     _check_sizes(schema, parents)
     axes = [_axis(table.state_totals(v), states, ranges.get(v)) for v, states in enumerate(schema.states)]
@@ -90,14 +90,3 @@ def _check_sizes(schema: Schema, parents: Parents) -> None:
             f"The tables of {listing(large)} would have more than {MAX_FITTED_CELLS:,} cells or {_MAX_AXES - 1} "
             "parents. Give them fewer parents, merge states, or remove unused categories."
         )
-
-
-def _by_category(dataset: Dataset, workers: Workers) -> Table:
-    """The rows, coded with room for the categories that do not occur."""
-    columns = {}
-    for v, (states, categories) in enumerate(zip(dataset.states, dataset.categories, strict=True)):
-        if states != categories:
-            place_of = {category: place for place, category in enumerate(categories)}
-            places = np.array([*(place_of[state] for state in states), len(categories)], np.uint16)
-            columns[v] = places[dataset.table.column(v)], len(categories)
-    return recoded(dataset.table, columns, workers)

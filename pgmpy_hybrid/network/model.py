@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy, deepcopy
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteMLE
 
 from ..data.columns import in_order
+from ..data.frames import is_partitioned
 from ..data.kinds import PLACEHOLDER
 from ..data.ranges import Ranges
 from ..interop.graphs import fill_graph
+from ..partitions.frames import lazily
 from ..runtime.arguments import choice, generator, number, progress_bar, thread_count, warn, whole_number
 from ..runtime.workers import Workers
 from . import answers
@@ -35,12 +39,14 @@ _QUERY_DRAWS = 100_000  # a single question can afford a standard error of about
 _MOST_CELLS = 1 << 32  # keeps the sizes of tables within 64 bits while they are planned
 _INTERVAL_CELLS = 1 << 22  # an interval asks its question many times
 _SUMMED_OUT = "are summed out like gaps"
+_ON_A_WORKER: dict[str, Any] = {"n_jobs": 1, "show_progress": False}  # Dask runs partitions side by side
 
 
 class Network(DiscreteBayesianNetwork):
     """A discrete Bayesian network that answers questions exactly and quickly, and is saved whole.
 
-    It holds no training rows, and reads its CPDs afresh for every question.
+    It holds no training rows, and reads its CPDs afresh for every question. Given a Dask frame, the methods for rows
+    return a lazy one.
 
     `max_cells` limits the tables of exact inference for one row, at 8 bytes each. Past it, answers are sampled, with a
     warning that gives their error. `sample_size` is the number of observations that `fit_parameters` had, or None.
@@ -80,6 +86,8 @@ class Network(DiscreteBayesianNetwork):
 
     def transform(self, data: Any, *, n_jobs: int | None = -1) -> pd.DataFrame:
         """`data` in the network's own states, as categoricals, for pgmpy's tools. Measurements become their ranges."""
+        if is_partitioned(data):
+            return self._lazily(lambda network, rows, _: network.transform(rows, n_jobs=1), data)
         net = take_snapshot(self)
         with Workers(thread_count(n_jobs)) as workers:
             frame, encoded = answers.read_rows(net, data, workers, "become gaps")
@@ -95,6 +103,7 @@ class Network(DiscreteBayesianNetwork):
 
     def fit(self, data: pd.DataFrame, estimator: Any = None, sample_weight: Any = None) -> Network:
         """pgmpy's fit, on raw values. The cut points stay as they are."""
+        _check_for_pgmpy(data)
         if ranges := current_ranges(self):
             data, estimator = self._in_states(data), copy(estimator or DiscreteMLE())
             names = {label: list(own.names) for label, own in ranges.items()}
@@ -155,12 +164,23 @@ class Network(DiscreteBayesianNetwork):
             for label in current_ranges(self).keys() & set(data):
                 answer[label] = data[label].where(data[label].notna(), answer[label].to_numpy())
             return answer
-        with self._asking(n_jobs, show_progress) as (net, engine, workers):
-            frame, encoded = answers.read_rows(net, data, workers, _SUMMED_OUT)
-            return predictions(net, engine, frame, encoded, generator(seed) if stochastic else None)
+        if is_partitioned(data):
+            entropy = int(generator(seed).integers(2**63))
+
+            def of_partition(network: Network, rows: pd.DataFrame, number: int) -> pd.DataFrame:
+                found = network._predictions(rows, np.random.default_rng([entropy, number]) if stochastic else None)
+                return rows if found is None else found
+
+            return self._lazily(of_partition, data)
+        found = self._predictions(data, generator(seed) if stochastic else None, n_jobs, show_progress)
+        if found is None:
+            raise ValueError("No variable missing in data. Drop the columns that you want predicted.")
+        return found
 
     def predict_probability(self, data: Any, *, n_jobs: int | None = -1, show_progress: bool = True) -> pd.DataFrame:
         """A column `variable_state` for each state of each variable that `data` lacks. Gaps are summed out."""
+        if is_partitioned(data):
+            return self._lazily(lambda network, rows, _: network.predict_probability(rows, **_ON_A_WORKER), data)
         with self._asking(n_jobs, show_progress) as (net, engine, workers):
             frame, encoded = answers.read_rows(net, data, workers, _SUMMED_OUT)
             return answers.probabilities(net, engine, frame, encoded.codes)
@@ -170,6 +190,8 @@ class Network(DiscreteBayesianNetwork):
 
         A value that is no state counts as a gap that happens once in `sample_size + 1` rows, or never if that is None.
         """
+        if is_partitioned(data):
+            return self._lazily(lambda network, rows, _: network.score_samples(rows, **_ON_A_WORKER), data)
         surprise = math.inf if self.sample_size is None else math.log1p(self.sample_size)
         with self._asking(n_jobs, show_progress) as (net, engine, workers):
             frame, encoded = answers.read_rows(net, data, workers, f"cost {surprise:.3g} nats each")
@@ -243,8 +265,19 @@ class Network(DiscreteBayesianNetwork):
             engine = Engine(net.structure, net.values, workers, progress, self._limit(), draws)
             yield net, engine, workers
 
+    def _predictions(
+        self, data: Any, random: np.random.Generator | None, n_jobs: int | None = 1, show_progress: bool = False
+    ) -> pd.DataFrame | None:
+        with self._asking(n_jobs, show_progress) as (net, engine, workers):
+            return predictions(net, engine, *answers.read_rows(net, data, workers, _SUMMED_OUT), random)
+
+    def _lazily(self, answer: Callable[[Network, pd.DataFrame, int], Any], data: Any) -> Any:
+        """`answer(network, partition, its number)`, from the network as it is now."""
+        return lazily(partial(answer, self.copy()), data)
+
     def _in_states(self, data: pd.DataFrame) -> pd.DataFrame:
         """For pgmpy's own methods: only measurements and identifiers are changed."""
+        _check_for_pgmpy(data)
         changed = {*current_ranges(self), *(label for label, own in self.states.items() if own == [PLACEHOLDER])}
         if not (labels := [label for label in data.columns if label in changed]):
             return data
@@ -259,6 +292,11 @@ class Network(DiscreteBayesianNetwork):
     def _current_certainties(self) -> dict[Hashable, Certainty]:
         pairs = ((cpd, self._certainties.get(cpd.variable)) for cpd in self.cpds)
         return {cpd.variable: found for cpd, found in pairs if found is not None and found.holds_for(cpd)}
+
+
+def _check_for_pgmpy(data: Any) -> None:
+    if is_partitioned(data):
+        raise TypeError("pgmpy's own methods need the rows in memory. Pass data.compute(), or use fit_parameters.")
 
 
 def _file(filename: str | PathLike[str], filetype: str) -> tuple[Path, str]:

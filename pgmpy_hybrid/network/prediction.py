@@ -21,15 +21,15 @@ _DAY = 86_400
 
 def predictions(
     net: Snapshot, engine: Engine, frame: pd.DataFrame, encoded: Encoded, random: np.random.Generator | None
-) -> pd.DataFrame:
-    """The most probable states or, with `random`, drawn ones."""
+) -> pd.DataFrame | None:
+    """The most probable states or, with `random`, drawn ones. None where nothing is missing."""
     codes, states, labels = encoded.codes, net.structure.states, net.schema.labels
     absent, given = absent_variables(net, frame), frame.columns.tolist()
     unknown = {v: codes[v] == states[v] for v in map(net.schema.ids.get, given) if v is not None}
     gaps = {v: rows & ~unseen_cells(frame, encoded, labels[v]) for v, rows in unknown.items()}
     gaps = {v: rows for v, rows in gaps.items() if rows.any()}
     if not absent and not gaps:
-        raise ValueError("No variable missing in data. Drop the columns that you want predicted.")
+        return None
     columns = [column for _, column in frame.items()]
     # A column that holds the names of ranges is filled with names.
     ranges = {v: net.schema.ranges[labels[v]] for v in (*absent, *gaps) if labels[v] in net.schema.ranges}

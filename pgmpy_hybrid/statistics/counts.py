@@ -7,10 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..graph.dag import Parents
 from ..kernels.lanes import LANES
 from ..kernels.measure import measure_counts
 from ..kernels.reduce import Measure
 from ..kernels.tallies import new_tallies
+from .parts import Part, added
+from .spread import SpreadTable
 from .table import Table, exact_unit
 
 
@@ -24,6 +27,17 @@ def family_counts(table: Table, child: int, parents: Sequence[int]) -> np.ndarra
         cells += table.column(v)
     counts = np.bincount(cells, table.weights if table.weights.size else None, math.prod(widths)).reshape(widths)
     return counts[tuple(slice(table.states[v]) for v in members)] * table.unit
+
+
+def counts_of_families(table: Table, parents: Parents) -> list[np.ndarray]:
+    """`family_counts` of each variable, wherever the rows lie."""
+    if isinstance(table, SpreadTable):
+        return [counts * table.unit for counts in table.total(_counts_of_part, added, parents)]
+    return [family_counts(table, v, own) for v, own in enumerate(parents)]
+
+
+def _counts_of_part(part: Part, parents: Parents) -> list[np.ndarray]:
+    return counts_of_families(part.table, parents)
 
 
 class FamilyCounts:

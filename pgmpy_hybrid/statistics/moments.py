@@ -88,27 +88,43 @@ def picked(blocks: Sequence[Features], found: Correlations, features: np.ndarray
 
 def correlate(blocks: Sequence[Features], table: Table, rows: np.ndarray | None = None) -> Correlations:
     """Over the given rows of the table, or all of them, with its weights."""
-    first = np.cumsum([0, *(len(block(slice(0))) for block in blocks)])
-    products, count = np.zeros((first[-1] + 1, first[-1] + 1)), table.rows if rows is None else len(rows)
+    return correlations(
+        products_of(blocks, table.weights, weight_scale(table), table.rows if rows is None else rows), blocks
+    )
+
+
+def weight_scale(table: Table) -> float:
+    """What brings the table's weights to a mean of 1, or 0 where it has none."""
+    return float(table.rows / table.totals[-1]) if table.weights.size else 0.0
+
+
+def products_of(blocks: Sequence[Features], weights: np.ndarray, scale: float, rows: np.ndarray | int) -> np.ndarray:
+    """The sums of products of all features and a constant, over these rows or so many."""
+    first = _first_features(blocks)
+    products, count = np.zeros((first[-1] + 1, first[-1] + 1)), rows if isinstance(rows, int) else len(rows)
     step = max(len(products), _CHUNK_CELLS // len(products))
     for start in range(0, count, step):
-        part = slice(start, start + step) if rows is None else rows[start : start + step]
+        part = slice(start, start + step) if isinstance(rows, int) else rows[start : start + step]
         chunk = np.empty((len(products), min(step, count - start)))
         chunk[-1] = SCALE  # a constant, whose products give the means
         for block, low, high in zip(blocks, first, first[1:], strict=False):
             chunk[low:high] = block(part)
-        if table.weights.size:
-            chunk = np.rint(chunk * np.sqrt(table.weights[part] * (table.rows / table.totals[-1])))
+        if scale:
+            chunk = np.rint(chunk * np.sqrt(weights[part] * scale))
         products += chunk @ chunk.T
-    return Correlations(_correlations(products), first)
+    return products
 
 
-def _correlations(products: np.ndarray) -> np.ndarray:
-    """From sums of products, the last feature of which is a constant."""
+def _first_features(blocks: Sequence[Features]) -> np.ndarray:
+    return np.cumsum([0, *(len(block(slice(0))) for block in blocks)])
+
+
+def correlations(products: np.ndarray, blocks: Sequence[Features]) -> Correlations:
+    """From what `products_of` gives."""
     means = products[-1, :-1] / np.sqrt(max(products[-1, -1], 1))
     centred = products[:-1, :-1] - np.outer(means, means)
     variances = centred.diagonal()
     varies = variances > NOISE_FLOOR * products.diagonal()[:-1]
     scales = np.divide(1, np.sqrt(np.maximum(variances, 0)), out=np.zeros(len(means)), where=varies)
     centred *= np.outer(scales, scales)
-    return centred
+    return Correlations(centred, _first_features(blocks))

@@ -16,6 +16,7 @@ from .information import Dependence, PairMatrix, PairValue, dependence, pair_mat
 from .sample import Sample
 
 _BLOCK_PAIRS = 1 << 17  # measured at a time
+_BLOCK_FAMILIES = 256  # whose moments are held at a time, and take one pass over a Dask frame
 
 
 def fit_families(moments: Moments, batch: Requests, pricing: Pricing, workers: Workers) -> np.ndarray:
@@ -42,12 +43,11 @@ def on_known_rows(sample: Sample, batch: Requests, measure: Callable[[Moments, R
     if sample.table.is_complete or not len(batch.extras):
         return measure(sample.moments, batch)
     single, found = one_each(batch), []
-    for child, base, extra in zip(
-        single.children.tolist(), single.parents.tolist(), single.extras.tolist(), strict=True
-    ):
-        family = [child, extra, *(parent for parent in base if parent >= 0)]
-        alone = requests(np.array([0]), np.arange(2, len(family))[None], np.array([1]))
-        found.append(measure(sample.moments_of(family, sample.rows_with(family)), alone))
+    members = np.column_stack([single.children, single.extras, single.parents]).tolist()
+    for start in range(0, len(members), _BLOCK_FAMILIES):
+        families = [[v for v in own if v >= 0] for own in members[start : start + _BLOCK_FAMILIES]]
+        for family, moments in zip(families, sample.known_moments(families), strict=True):
+            found.append(measure(moments, requests(np.array([0]), np.arange(2, len(family))[None], np.array([1]))))
     return np.concatenate(found, axis=1)
 
 

@@ -11,7 +11,9 @@ from scipy.special import entr
 
 from ..kernels.regression import Moments
 from ..runtime.workers import Workers
-from .moments import CURVES, Amount, correlate, features_of
+from .moments import CURVES, Amount, correlations, features_of, products_of, weight_scale
+from .parts import Part, added
+from .spread import SpreadTable
 from .table import Table, reweighted, take_rows
 
 # Each feature gets this much noise of its own, so that an exact sum fits equally well whichever term is the child.
@@ -29,6 +31,7 @@ class Sample:
     table: Table
     amounts: dict[int, Amount] = field(default_factory=dict)
     worth: float | None = None  # see `row_worth`, if that was found before the measurements got their forms
+    drawn: Sample | None = None  # of a `SpreadTable`, whose amounts have no rows: a bounded sample in the same forms
 
     @cached_property
     def discrete(self) -> np.ndarray:
@@ -38,7 +41,7 @@ class Sample:
     @cached_property
     def moments(self) -> Moments:
         """Of all rows. Only where there are no gaps do they describe the data."""
-        return self.moments_of(range(self.table.variables))
+        return self._moments_of([range(self.table.variables)], only_known=False)[0]
 
     @cached_property
     def _entropies(self) -> np.ndarray:
@@ -46,19 +49,25 @@ class Sample:
         totals = (self.table.state_totals(v) for v in range(self.table.variables + 1))
         return np.where(self.discrete, [entr(own / max(own.sum(), 1e-300)).sum() for own in totals], np.inf)
 
-    def moments_of(self, variables: Sequence[int], rows: np.ndarray | None = None) -> Moments:
-        """Of the given rows, with the given variables numbered from 0."""
-        table, discrete = self.table, self.discrete[[*variables, -1]]
-        found = correlate([features_of(table, self.amounts, v) for v in variables], table, rows)
-        found.matrix[np.diag_indices_from(found.matrix)] += _RIDGE
-        curves = np.where(discrete, 0, CURVES)
-        lines = np.append(np.diff(found.first), 0) - curves
-        entropies = self._entropies[[*variables, -1]]
-        if rows is None:
-            size = table.sample_size
+    def known_moments(self, families: Sequence[Sequence[int]]) -> list[Moments]:
+        """Of the rows that hold each of these families, whose variables are numbered from 0."""
+        return self._moments_of(families, only_known=True)
+
+    def _moments_of(self, families: Sequence[Sequence[int]], only_known: bool) -> list[Moments]:
+        table, results = self.table, []
+        question = families, only_known, table.totals, table.unit, weight_scale(table)
+        if isinstance(table, SpreadTable):
+            sums, table = table.total(_sums, added, *question), table.layout
         else:
-            size = (table.weights[rows].sum() if table.weights.size else len(rows)) * table.unit
-        return Moments(found.matrix, found.first, lines, curves, discrete, entropies, float(size), _REDUNDANT)
+            sums = _sums(Part(0, table, amounts=self.amounts), *question)
+        for variables, (products, units) in zip(families, sums, strict=True):
+            found = correlations(products, [features_of(table, self.amounts, v) for v in variables])
+            found.matrix[np.diag_indices_from(found.matrix)] += _RIDGE
+            discrete, entropies = self.discrete[[*variables, -1]], self._entropies[[*variables, -1]]
+            curves = np.where(discrete, 0, CURVES)
+            lines, size = np.append(np.diff(found.first), 0) - curves, float(units * table.unit)
+            results.append(Moments(*found, lines, curves, discrete, entropies, size, _REDUNDANT))
+        return results
 
     def rows_with(self, variables: Sequence[int]) -> np.ndarray:
         """The rows that hold all these variables."""
@@ -82,13 +91,15 @@ class Sample:
         """
         if not self.has_heavy_rows:
             return self
+        if isinstance(self.table, SpreadTable):
+            return Sample(self.table.trimmed(_HEAVY_WEIGHT), self.amounts)
         weights = self.table.weights * self.table.unit
         return Sample(reweighted(self.table, np.where(weights > _HEAVY_WEIGHT, 1, weights), workers), self.amounts)
 
     def reordered(self, order: np.ndarray) -> Sample:
         """The sample whose variable i is this one's `order[i]`."""
         amounts = {new: self.amounts[old] for new, old in enumerate(order.tolist()) if old in self.amounts}
-        result = Sample(self.table.reordered(order), amounts, self.worth)
+        result = Sample(self.table.reordered(order), amounts, self.worth, self.drawn and self.drawn.reordered(order))
         if "moments" in vars(self):  # they take a pass over the rows
             places, per_variable = np.append(order, -1), ("first", "lines", "curves", "discrete", "entropies")
             changes = {name: getattr(self.moments, name)[places] for name in per_variable}
@@ -98,3 +109,17 @@ class Sample:
     def discounted(self, worth: float) -> Sample:
         """See `Table.discounted`."""
         return self if worth == 1 else Sample(self.table.discounted(worth), self.amounts)
+
+
+def _sums(
+    part: Part, families: Sequence[Sequence[int]], only_known: bool, totals: np.ndarray, unit: float, scale: float
+) -> list[tuple[np.ndarray, int]]:
+    """For each family, its features' products and the rows' units. The last three arguments are of all rows."""
+    sample, found = Sample(part.table._replace(totals=totals, unit=unit), part.amounts), []
+    units = part.units
+    for variables in families:
+        rows = sample.rows_with(variables) if only_known else None
+        blocks = [features_of(sample.table, part.amounts, v) for v in variables]
+        products = products_of(blocks, units, scale, part.table.rows if rows is None else rows)
+        found.append((products, int(units.sum() if rows is None else units[rows].sum())))
+    return found

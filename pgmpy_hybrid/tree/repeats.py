@@ -21,6 +21,8 @@ from ..scores.priors import PSEUDO_STEPS
 from ..statistics.information import pair_matrix
 from ..statistics.keys import KeyedRows, Repeats, salts_of, sample_keys
 from ..statistics.sample import Sample
+from ..statistics.spread import SpreadTable
+from ..statistics.spread_keys import SpreadKeys
 from ..statistics.table import Table
 from ..statistics.thinning import Excerpt, is_tall
 from .spanning import spanning_forest
@@ -61,6 +63,8 @@ class _Patterns(NamedTuple):
 
 def excerpt_of(sample: Sample, workers: Workers, ranks: np.ndarray | None = None) -> Excerpt | None:
     """None for a table that is not tall. For `ranks`, see `salts_of`."""
+    if isinstance(sample.table, SpreadTable):
+        return Excerpt(SpreadKeys(sample.table, salts_of(sample.table, ranks)), workers)
     if not is_tall(sample.table.rows):
         return None
     keys = sample_keys(sample, workers, salts_of(sample.table, ranks))

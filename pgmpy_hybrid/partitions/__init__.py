@@ -1,0 +1,1 @@
+"""Dask frames: read and encode each partition once, and keep it on the workers."""
