@@ -120,7 +120,9 @@ def main() -> None:
     options.memory = options.memory or ("2GB" if is_large else "6GB")
     shape = {"n_workers": WORKERS, "threads_per_worker": 1, "memory_limit": options.memory}
     with LocalCluster(**shape, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
-        learn(dd.from_map(partition, range(4), args=(50_000, 12, "int64")))  # imports and compiles, here and on the workers
+        learn(
+            dd.from_map(partition, range(4), args=(50_000, 12, "int64"))
+        )  # imports and compiles, here and on the workers
         (large if is_large else fitting)(options, client)
 
 

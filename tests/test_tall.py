@@ -60,7 +60,7 @@ def test_a_second_sample_loses_nothing(tall, monkeypatch):
     search, dag = fitted(tall)
     monkeypatch.setattr(thinning, "FEWEST_SAMPLED", 3000)
     other, found = fitted(tall)
-    assert [sample.table.rows for sample in other._problem._samples] == [3000, 24_000]
+    assert [sample.known.table.rows for sample in other._problem._samples] == [3000, 24_000]
     assert search.description_length(found) <= search.description_length(dag) + 1
 
 
