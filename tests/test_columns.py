@@ -22,6 +22,7 @@ from pgmpy.structure_score import BICGauss, get_scoring_method
 from samples import CHAIN, both_estimators, hybrid, learn, noisy_chain, skeleton, tree
 
 from pgmpy_hybrid import ChowLiuTree, HybridSearch, bootstrap, causal_discovery
+from pgmpy_hybrid.data.columns import distinct_cells
 from pgmpy_hybrid.data.dataset import Dataset
 from pgmpy_hybrid.data.scales import Scale
 from pgmpy_hybrid.resampling.resamples import Rows
@@ -377,3 +378,13 @@ def test_few_floats_are_read_as_the_same_cells_of_an_object_column_are(cells, lo
     floats, objects = (Dataset(own, Workers()) for own in (frame, frame.astype(object)))
     assert [(type(state), state) for state in floats.states[0]] == [(type(state), state) for state in objects.states[0]]
     assert floats.table.codes.tolist() == objects.table.codes.tolist()
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+def test_recurring_objects_are_numbered_as_pandas_numbers_them(dtype):
+    cells = np.array(["low", "".join("low"), "LOW ", None, np.nan, "high", 1, True, 1.0], object)
+    column = pd.Series(cells[np.random.default_rng(0).integers(len(cells), size=12_000)], dtype=dtype)
+    values = (column.to_numpy() if dtype is object else column.array)[::-2]
+    codes, found = distinct_cells(values)
+    expected, distinct = pd.factorize(values)
+    assert np.array_equal(codes, expected) and repr(found) == repr(distinct.tolist())

@@ -17,6 +17,7 @@ from .text import folded, is_gap, is_tidy, is_word, number_in, tidied, trimmed
 
 MAX_STATES = 65_000  # codes have 16 bits
 _DIRECT_RANGE = 12  # integers within this range are their own codes, which spares hashing them
+_MANY_OBJECTS, _PROBED_OBJECTS = 2_000, 256  # fewer do not repay the look at whether they recur
 _MAX_WHOLE = 2**53  # from here up, a float is no longer one integer
 
 
@@ -104,10 +105,26 @@ def _small_whole_numbers(values: np.ndarray) -> Numbered | None:
 def distinct_cells(values: Any) -> tuple[np.ndarray, list[Any]]:
     """Each cell's place among the values that occur, or -1, and those values."""
     try:
-        codes, distinct = pd.factorize(values)
+        codes, distinct = _factorized(values)
     except (TypeError, NotImplementedError) as error:
         raise ColumnError("has unhashable cells, such as lists. Turn them into text or tuples, or drop it") from error
     return codes, as_list(distinct if distinct.dtype.kind in "Oiuf" else pd.Series(distinct))
+
+
+def _factorized(values: Any) -> tuple[np.ndarray, Any]:
+    """`pd.factorize`. Equal text is mostly one object, and addresses are several times quicker to tell apart."""
+    holds_objects = isinstance(values, pd.arrays.StringArray) or (
+        isinstance(values, np.ndarray) and values.dtype == object
+    )
+    if holds_objects and len(values) > _MANY_OBJECTS:
+        addresses = np.frombuffer(np.asarray(values).tobytes(), np.intp)
+        if len(pd.unique(addresses[:_PROBED_OBJECTS])) < _PROBED_OBJECTS / 2:
+            object_of, objects = pd.factorize(addresses)
+            examples = np.empty(len(objects), np.intp)
+            examples[object_of] = np.arange(len(values))
+            codes, distinct = pd.factorize(values[examples])
+            return codes.take(object_of), distinct
+    return pd.factorize(values)
 
 
 def _encode_as_typed(codes: np.ndarray, found: list[Any], out: np.ndarray, rows: np.ndarray | None) -> Column:
