@@ -57,11 +57,12 @@ def build_table(
     row_counts = np.zeros(state_ends[-1], np.int64)
     totals = np.zeros_like(row_counts) if weights.size else row_counts
     places, step = np.array([widths, first_state, first_bit]).T.copy(), max(1, _TASK_CELLS // max(rows, 1))
+    as_floats = weights.astype(float)
 
     def index(start: int) -> None:
         index_columns(codes[start : start + step], places[start : start + step], bits, row_counts)
         for v in range(start, min(start + step, len(widths))) if weights.size else ():
-            totals[first_state[v] : state_ends[v]] = np.bincount(codes[v], weights, widths[v])
+            totals[first_state[v] : state_ends[v]] = np.bincount(codes[v], as_floats, widths[v])
 
     workers.map(index, range(0, len(widths), step), seconds=codes.size * (2e-9 if weights.size else 1e-10))
     return Table(
@@ -77,7 +78,7 @@ def exact_unit(counts: np.ndarray, total: float) -> float:
 def _in_units(frequencies: np.ndarray | None) -> tuple[np.ndarray, float]:
     if frequencies is None or (frequencies == 1).all():
         return np.empty(0, np.int64), 1.0
-    unit = exact_unit(frequencies, math.fsum(frequencies))
+    unit = exact_unit(frequencies, np.sort(frequencies).sum())  # the same for any order of the rows
     return np.maximum(np.rint(frequencies / unit), 1).astype(np.int64), unit
 
 
