@@ -16,7 +16,8 @@ from .information import Dependence, PairMatrix, PairValue, dependence, pair_mat
 from .sample import Sample
 
 _BLOCK_PAIRS = 1 << 17  # measured at a time
-_BLOCK_FAMILIES = 256  # whose moments are held at a time, and take one pass over a Dask frame
+_BLOCK_GROUPS = 256  # of families, whose moments are held at a time, and take one pass over a Dask frame
+_GROUP_STATES = 256  # of a group's variables. Moments cost their square, so a larger group would save nothing
 
 
 def fit_families(moments: Moments, batch: Requests, pricing: Pricing, workers: Workers) -> np.ndarray:
@@ -42,13 +43,37 @@ def on_known_rows(sample: Sample, batch: Requests, measure: Callable[[Moments, R
     """`measure`, which gives `[value, extra]`, with each family on the rows that hold all its variables."""
     if sample.table.is_complete or not len(batch.extras):
         return measure(sample.moments, batch)
-    single, found = one_each(batch), []
-    members = np.column_stack([single.children, single.extras, single.parents]).tolist()
-    for start in range(0, len(members), _BLOCK_FAMILIES):
-        families = [[v for v in own if v >= 0] for own in members[start : start + _BLOCK_FAMILIES]]
-        for family, moments in zip(families, sample.known_moments(families), strict=True):
-            found.append(measure(moments, requests(np.array([0]), np.arange(2, len(family))[None], np.array([1]))))
-    return np.concatenate(found, axis=1)
+    single, has_gaps = one_each(batch), sample.table.widths > sample.table.states
+    members = np.column_stack([single.children, single.extras, single.parents])
+    is_whole = ~has_gaps[members].any(axis=1)
+    whole, groups = np.flatnonzero(is_whole), _on_the_same_rows(sample, members, np.flatnonzero(~is_whole))
+    found = [measure(sample.moments, _as_requests(members[whole]))] if len(whole) else []
+    for start in range(0, len(groups), _BLOCK_GROUPS):
+        block = [members[places] for places in groups[start : start + _BLOCK_GROUPS]]
+        variables = [np.unique(own[own >= 0]) for own in block]
+        all_moments = sample.known_moments([own.tolist() for own in variables])
+        for own, held, moments in zip(block, variables, all_moments, strict=True):
+            found.append(measure(moments, _as_requests(np.where(own >= 0, held.searchsorted(own), -1))))
+    return np.concatenate(found, axis=1)[:, np.concatenate([whole, *groups]).argsort()]
+
+
+def _as_requests(members: np.ndarray) -> Requests:
+    return requests(members[:, 0], members[:, 2:], members[:, 1])
+
+
+def _on_the_same_rows(sample: Sample, members: np.ndarray, places: np.ndarray) -> list[list[int]]:
+    """Groups of `places` whose `members[place]` have the same variables with gaps, and so can share a pass."""
+    table, groups = sample.table, list[list[int]]()
+    gappy, states = set(np.flatnonzero(table.widths > table.states).tolist()), table.states.tolist()
+    newest: dict[frozenset[int], tuple[list[int], set[int]]] = {}
+    for place, family in zip(places.tolist(), members[places].tolist(), strict=True):
+        own, key = {v for v in family if v >= 0}, frozenset(gappy.intersection(family))
+        if key not in newest or sum(states[v] for v in newest[key][1] | own) > _GROUP_STATES:
+            newest[key] = [], set()
+            groups.append(newest[key][0])
+        newest[key][0].append(place)
+        newest[key][1].update(own)
+    return groups
 
 
 def without_extras(batch: Requests, nothing: int) -> Requests:
