@@ -5,6 +5,7 @@ import datetime as dt
 import io
 import json
 import math
+import warnings
 from decimal import Decimal
 
 import networkx as nx
@@ -21,7 +22,7 @@ from pgmpy.models import LinearGaussianBayesianNetwork
 from pgmpy.structure_score import BICGauss, get_scoring_method
 from samples import CHAIN, both_estimators, hybrid, learn, noisy_chain, skeleton, tree
 
-from pgmpy_hybrid import ChowLiuTree, HybridSearch, bootstrap, causal_discovery
+from pgmpy_hybrid import ChowLiuTree, HybridSearch, bootstrap, causal_discovery, fit_parameters
 from pgmpy_hybrid.data.columns import distinct_cells
 from pgmpy_hybrid.data.dataset import Dataset
 from pgmpy_hybrid.data.scales import Scale
@@ -388,3 +389,16 @@ def test_recurring_objects_are_numbered_as_pandas_numbers_them(dtype):
     codes, found = distinct_cells(values)
     expected, distinct = pd.factorize(values)
     assert np.array_equal(codes, expected) and repr(found) == repr(distinct.tolist())
+
+
+@both_estimators
+def test_a_fit_repeats_no_warning_of_the_learner(estimator, d):
+    data = d.assign(id=ROWS)
+    with pytest.warns(UserWarning, match="identifiers"):
+        dag = learn(estimator, data)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        fit_parameters(dag, data)
+    for graph, rows in ((nx.DiGraph(dag), data), (dag, data.assign(z=np.nan))):
+        with pytest.warns(UserWarning, match="identifiers"):
+            fit_parameters(graph, rows)

@@ -45,7 +45,7 @@ class Dataset:
     `values[i]` holds a measurement as floats on `scales[i]`, row for row with `table`, and NaN for a gap. `ignored` are
     the identifiers and empty columns. In `table`, both sorts are constant placeholders.
     `intervened[i]` marks the rows of `table` in which an experiment set the variable, if there are any.
-    `only` picks columns.
+    `guesses` is the text of the warning about how columns were read, if there was one. `only` picks columns.
     """
 
     def __init__(
@@ -90,7 +90,7 @@ class Dataset:
         if given_weights is not None and weights is not None and weight_kind is None:
             check_guess = check_not_shares if self.weight_kind == "survey" else check_plausible
             check_guess(given_weights, self.frame, {label for label, v in self.ids.items() if v not in self.ignored})
-        warn_of_guesses(dict(zip(self.labels, readings, strict=True)))
+        self.guesses = warn_of_guesses(dict(zip(self.labels, readings, strict=True)))
 
         codes, repeated = _packed(codes, columns, kept), _repeated_rows(weights, len(codes))
         if not isinstance(repeated, slice):

@@ -42,8 +42,8 @@ def _left_out(readings: Mapping[Hashable, Reading]) -> list[str]:
     return notes
 
 
-def warn_of_guesses(readings: Mapping[Hashable, Reading]) -> None:
-    """Say in one warning which columns are ignored, which text was read as missing, and which states look alike."""
+def warn_of_guesses(readings: Mapping[Hashable, Reading]) -> str:
+    """Say which columns are ignored, which text was read as missing, and which states look alike. Return that text."""
     notes, columns = _left_out(readings), {label: reading.column for label, reading in readings.items()}
     if marked := [label for label, column in columns.items() if column.markers]:
         markers = sorted({trimmed(marker) for label in marked for marker in columns[label].markers})
@@ -63,3 +63,4 @@ def warn_of_guesses(readings: Mapping[Hashable, Reading]) -> None:
             )
     if notes:
         warn(" ".join(notes))
+    return " ".join(notes)

@@ -153,7 +153,7 @@ class ChowLiuTree(EncodedEstimator):
             fixed.update(class_arcs)
         dag = to_dag(labels, {(labels[p], labels[v]): value for (p, v), value in strengths.items()})
         meaning = "edge weight" if callable(weight) else _STRENGTHS[weight]
-        return remember(dag, meaning, [(labels[p], labels[v]) for p, v in fixed], expert_knowledge)
+        return remember(dag, meaning, [(labels[p], labels[v]) for p, v in fixed], expert_knowledge, dataset.guesses)
 
     def mutual_info(self, u: Hashable, v: Hashable) -> float:
         """I(u; v) in nats, on the rows that hold both."""

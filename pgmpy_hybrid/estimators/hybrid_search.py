@@ -188,7 +188,7 @@ class HybridSearch(EncodedEstimator):
         else:
             reversible = sorted(reversible_arcs(run.parents, fixed))
             graph = to_pdag(dataset.labels, strengths, [problem.named(arc) for arc in reversible])
-        return remember(graph, _STRENGTH, [problem.named(arc) for arc in fixed], expert_knowledge)
+        return remember(graph, _STRENGTH, [problem.named(arc) for arc in fixed], expert_knowledge, dataset.guesses)
 
     def build_skeleton(
         self,

@@ -31,12 +31,20 @@ def to_pdag(nodes: Sequence[Hashable], strengths: Mapping[Arc, float], reversibl
     return _filled(pdag, nodes, {**strengths, **{(b, a): strengths[a, b] for a, b in reversible}})
 
 
-def remember(graph: nx.DiGraph, strength: str, fixed: Collection[Arc], expert_knowledge: Any) -> nx.DiGraph:
+def remember(
+    graph: nx.DiGraph, strength: str, fixed: Collection[Arc], expert_knowledge: Any, guesses: str = ""
+) -> nx.DiGraph:
     """Note on a learned graph what its strengths measure, which directions were given, and the knowledge's tiers."""
     graph.graph["strength"] = strength
+    graph._guesses = guesses  # not among the attributes, which files keep
     nx.set_edge_attributes(graph, dict.fromkeys(fixed, True), "fixed")
     nx.set_node_attributes(graph, read_tiers(expert_knowledge), "tier")
     return graph
+
+
+def guesses_of(graph: nx.DiGraph) -> str:
+    """What its learner has warned of about the columns, so that a fit need not repeat it."""
+    return getattr(graph, "_guesses", "")
 
 
 def fill_graph(graph: nx.DiGraph, nodes: Iterable[Any], arcs: Iterable[Any]) -> nx.DiGraph:

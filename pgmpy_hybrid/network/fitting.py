@@ -15,9 +15,10 @@ from ..data.dataset import Dataset
 from ..data.ranges import Ranges
 from ..data.schema import Schema
 from ..graph.dag import Parents
+from ..interop.graphs import guesses_of
 from ..interop.knowledge import check_directed, read_dag
 from ..partitions.dataset import at_work, read_dataset
-from ..runtime.arguments import listing, progress_bar, thread_count
+from ..runtime.arguments import already_said, listing, progress_bar, thread_count
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from .assemble import new_network
@@ -55,7 +56,8 @@ def fit_parameters(
         raise ValueError("dag has no nodes. Pass a graph with a node for each variable to fit.")
     with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
         reading: dict[str, Any] = {"only": list(dag), "measurements": measurements, "interventions": interventions}
-        dataset = read_dataset(data, workers, progress, state_names, sample_weight, weight_kind, **reading)
+        with already_said(guesses_of(dag)):
+            dataset = read_dataset(data, workers, progress, state_names, sample_weight, weight_kind, **reading)
         with at_work(dataset, progress, for_last_time=True):
             return fit_network(dag, dataset, workers, progress)
 

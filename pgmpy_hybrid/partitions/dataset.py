@@ -53,7 +53,7 @@ class SpreadDataset(Dataset):
             if survey.heaviest:
                 top, unit, self.weight_kind = weighing.scaling(survey.heaviest, kind)
                 units_a_weight = top / survey.heaviest / unit
-        warn_of_guesses(dict(zip(self.labels, readings, strict=True)))
+        self.guesses = warn_of_guesses(dict(zip(self.labels, readings, strict=True)))
         cluster.progress.stage("encoding the partitions", 0.5)
         coded = parts.map(encoded, encoding, self.gappy, units_a_weight)
         self.table = SpreadTable.of(coded, encoding.states, encoding.widths(self.gappy), unit)

@@ -23,6 +23,7 @@ from .progress import Progress
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 _muted = ContextVar("muted", default=False)
+_said = ContextVar("said", default="")
 
 
 def listing(items: Iterable[Any], most: int = 12) -> str:
@@ -32,7 +33,7 @@ def listing(items: Iterable[Any], most: int = 12) -> str:
 
 def warn(message: str) -> None:
     """Warn from the line that called into the package."""
-    if _muted.get():
+    if _muted.get() or message == _said.get():
         return
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
     inside = takewhile(lambda frame: frame.f_globals.get("__name__", "").startswith("pgmpy_hybrid."), frames)
@@ -47,6 +48,16 @@ def muted_warnings() -> Iterator[None]:
         yield
     finally:
         _muted.reset(token)
+
+
+@contextmanager
+def already_said(message: str) -> Iterator[None]:
+    """Silence that one warning in this thread."""
+    token = _said.set(message)
+    try:
+        yield
+    finally:
+        _said.reset(token)
 
 
 def choice(name: str, value: Any, choices: Sequence[str], otherwise: str = "") -> str:
