@@ -74,6 +74,10 @@ def test_the_same_result_on_threads_processes_and_a_dask_cluster(monkeypatch):
     data, sent = noisy_chain(66), []
     expected = bootstrap(HybridSearch(), data, 12, n_jobs=1).edges
     assert not expected.equals(bootstrap(HybridSearch(), data, 12, random_state=1).edges)
+    with monkeypatch.context() as patch:
+        for seconds in (np.inf, 0):  # a short job, and a long one
+            patch.setattr("pgmpy_hybrid.resampling.driver._PROCESS_START_SECONDS", seconds)
+            pd.testing.assert_frame_equal(bootstrap(HybridSearch(), data, 12, n_jobs=2).edges, expected)
     for backend in ("threading", "loky", "multiprocessing"):
         with joblib.parallel_config(backend=backend):
             pd.testing.assert_frame_equal(bootstrap(HybridSearch(), data, 12, n_jobs=2).edges, expected)

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from ..data.dataset import Dataset
 from ..data.frames import named_frame
@@ -44,8 +45,8 @@ def bootstrap(
 ) -> BootstrapResult:
     """Fit a scikit-learn style `estimator` to `n_resamples` random samples, each of about 63% of the rows.
 
-    `weight_kind` and `interventions` default to the estimator's. The fits run through joblib, so
-    `joblib.parallel_config` chooses where. The result is the same anywhere.
+    `weight_kind` and `interventions` default to the estimator's. `joblib.parallel_config` chooses where the
+    fits run. The result is the same anywhere.
     """
     if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
         raise TypeError(
@@ -63,7 +64,7 @@ def bootstrap(
     trial = Trial.of(estimator, dataset, rows, constraints)
     with progress_bar(show_progress and options.get("show_progress", True)) as progress:
         progress.stage("bootstrap", 1)
-        full_fit = trial.graph(None)
+        full_fit = trial.graph(None, n_jobs)
         votes = tally(_run_trials(trial, seeds, n_jobs, progress))
     fixed = {(a, b) for a, b, is_fixed in full_fit.edges(data="fixed") if is_fixed}
     settled = Design.of(len(dataset.labels), dataset.intervened).settled(votes)
@@ -93,15 +94,22 @@ def _read(
 
 
 def _run_trials(trial: Trial, seeds: list[int], n_jobs: int | None, progress: Progress) -> list[Ballot]:
-    """The first is timed, to choose between threads and processes for the others."""
+    """The first is timed. A short job goes on here, a fit at a time: fits on threads mostly wait for the GIL."""
     began = time.perf_counter()
-    first = run_trial(trial, seeds[0])
+    first = run_trial(trial, seeds[0], n_jobs)
     is_short = (time.perf_counter() - began) * len(seeds) < _PROCESS_START_SECONDS
 
-    def tasks() -> Iterator[Any]:
+    def other_seeds() -> Iterator[int]:
         # joblib takes a task whenever one ends. Not every backend can hand back its results as they come.
         for seed in seeds[1:]:
             progress.advance(1 / len(seeds))
-            yield delayed(run_trial)(trial, seed)
+            yield seed
 
-    return [first, *Parallel(n_jobs, prefer="threads" if is_short else "processes")(tasks())]
+    if is_short and not _has_chosen_backend():
+        return [first, *(run_trial(trial, seed, n_jobs) for seed in other_seeds())]
+    return [first, *Parallel(n_jobs)(delayed(run_trial)(trial, seed) for seed in other_seeds())]
+
+
+def _has_chosen_backend() -> bool:
+    """joblib follows a preference only where the caller has not."""
+    return len({type(get_active_backend(prefer=kind)[0]) for kind in ("threads", None)}) == 1

@@ -43,8 +43,8 @@ class Trial:
         learner = clone(copy.copy(estimator).set_params(**settings | dict.fromkeys(recipes)))
         return cls(learner, recipes, rows, constraints)
 
-    def graph(self, seed: int | None) -> Any:
-        """The graph of a resample. No seed means all rows."""
+    def graph(self, seed: int | None, n_jobs: int | None) -> Any:
+        """The graph of a resample. No seed means all rows. `n_jobs` are the threads of one of our learners."""
         weights = self.rows.weights if seed is None else self.rows.draw(np.random.default_rng(seed))
         learner = clone(self.learner)
         with muted_warnings():  # the whole table has had them
@@ -52,6 +52,7 @@ class Trial:
                 kept = np.flatnonzero(weights)
                 kept_weights = None if (weights[kept] == 1).all() else weights[kept]
                 masks = {"interventions": self.rows.masks(kept)} if self.rows.intervened else {}
+                learner.n_jobs = n_jobs
                 learner.set_params(**self.recipes).fit(self.rows.frame(kept), sample_weight=kept_weights, **masks)
             else:
                 frame = self.rows.frame(np.arange(len(weights)).repeat(weights.astype(np.intp)))
@@ -72,8 +73,8 @@ class Trial:
         return self.rows.codes.nbytes + self.rows.weights.nbytes * (1 + len(self.rows.values))
 
 
-def run_trial(trial: Trial, seed: int) -> Ballot:
-    return trial.ballot(trial.graph(seed))
+def run_trial(trial: Trial, seed: int, n_jobs: int | None = 1) -> Ballot:
+    return trial.ballot(trial.graph(seed, n_jobs))
 
 
 def _takes_weights(learner: Any) -> bool:
