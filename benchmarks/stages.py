@@ -12,9 +12,11 @@ import pandas as pd
 from measures import shd
 
 from pgmpy_hybrid import HybridSearch
+from pgmpy_hybrid.graph.skeleton import Skeleton
 from pgmpy_hybrid.hybrid.driver import refine_and_repair
-from pgmpy_hybrid.hybrid.prune import Skeleton
 from pgmpy_hybrid.hybrid.record import Run
+from pgmpy_hybrid.orders.associates import Associates
+from pgmpy_hybrid.orders.families import Families
 from pgmpy_hybrid.orders.gains import ArcGains
 from pgmpy_hybrid.orders.search import OrderSearch
 
@@ -28,9 +30,10 @@ def hybrid(effort: float, data: pd.DataFrame) -> list[networks.Edge]:
 
 def from_the_empty_graph(test, score, constraints, *, effort, random, workers, progress, **_):
     """Stands in for `hybrid.driver.search`, since no public option skips stages 1 to 8."""
-    orders = OrderSearch(score, constraints, random, workers)
-    gains = ArcGains(score, constraints, test.information, dependent=constraints.allowed)
-    parents = refine_and_repair([constraints.required], test.information, orders, gains, effort, progress)
+    families = Families(score, constraints)
+    orders = OrderSearch(families, constraints, random, workers)
+    gains = ArcGains(families, Associates(test.information, score), dependent=constraints.allowed)
+    parents = refine_and_repair([constraints.required], orders, gains, effort, progress)
     unpruned = Skeleton(constraints.allowed, test.information, ~constraints.allowed)
     return Run(unpruned, {}, set(), [("refine", parents)], {})
 

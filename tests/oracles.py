@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 
+from pgmpy_hybrid.graph.constraints import TableLimit
 from pgmpy_hybrid.scores.base import Score
 from pgmpy_hybrid.scores.independence import Marginals, Verdicts
 
@@ -24,23 +25,13 @@ class DSeparation:
         return nx.is_d_separator(self.dag, {int(a)}, {int(b)}, {int(z) for z in given if z >= 0})
 
 
-class AtMost:
-    def __init__(self, parents):
-        self.parents = parents
-
-    def admits(self, child, parents):
-        return len(parents) <= self.parents
-
-    def admits_extras(self, children, bases, extras):
-        return np.repeat((bases >= 0).sum(axis=1)[:, None] < self.parents, extras.shape[-1], axis=1)
-
-
 class RegressionScore(Score):
     """BIC on the exact covariance of a linear Gaussian network, as if from a hundred million rows."""
 
     def __init__(self, dag, max_parents=np.inf):
         size, r = len(dag), np.random.default_rng(0)
-        super().__init__(np.full(size, 1e8), AtMost(max_parents), AtMost(max_parents))
+        limit = TableLimit(np.full(size, 2), 2 ** (max_parents + 1))
+        super().__init__(np.full(size, 1e8), limit, limit)
         slopes = np.zeros((size, size))
         for parent, child, given in dag.edges(data="slope"):
             slopes[child, parent] = given or r.uniform(0.4, 0.9) * r.choice([-1, 1])
@@ -59,7 +50,7 @@ class RegressionScore(Score):
         )
 
     def chance(self, children):
-        return np.full((len(children), len(self.rows)), 2.0)
+        return np.full(self.information.shape, 2.0)[children]
 
     def _family(self, child, parents):
         assert self.limit.admits(child, parents) and len({child, *parents}) == len(parents) + 1

@@ -17,11 +17,14 @@ from pgmpy_hybrid.graph.constraints import Constraints
 from pgmpy_hybrid.graph.dag import arcs, from_arcs
 from pgmpy_hybrid.graph.equivalence import reversible_arcs
 from pgmpy_hybrid.graph.partial import PartialGraph
+from pgmpy_hybrid.graph.skeleton import Skeleton
 from pgmpy_hybrid.hybrid import orient
 from pgmpy_hybrid.hybrid.driver import search
 from pgmpy_hybrid.hybrid.mdl_orientation import orient_by_mdl, orient_small_groups
-from pgmpy_hybrid.hybrid.prune import Skeleton, complete_graph, prune
+from pgmpy_hybrid.hybrid.prune import complete_graph, prune
 from pgmpy_hybrid.hybrid.repair import add_missing_arcs, delete_redundant_arcs
+from pgmpy_hybrid.orders.associates import Associates
+from pgmpy_hybrid.orders.families import Families
 from pgmpy_hybrid.orders.gains import ArcGains
 from pgmpy_hybrid.orders.search import OrderSearch
 from pgmpy_hybrid.runtime.progress import Progress
@@ -96,7 +99,7 @@ def colliders_of(edges, score):
     size = len(score.rows)
     adjacent = nx.to_numpy_array(dag_of(size, edges).to_undirected(), range(size), dtype=bool)
     skeleton, graph = Skeleton(adjacent, adjacent * 1.0, ~adjacent), PartialGraph(size, edges)
-    orient.orient_colliders(graph, skeleton, score, free(size))
+    orient.orient_colliders(graph, skeleton, Families(score, free(size)), free(size))
     orient.orient_chains(graph, skeleton, free(size))
     return set(graph.causes)
 
@@ -122,17 +125,17 @@ def test_of_three_identical_columns_only_one_edge_is_pruned():
 @pytest.mark.parametrize("seed", range(12))
 def test_stage_6_matches_enumeration(seed):
     score, constraints = scored(random_network(7, 300, seed)[1])
-    constraints = replace(constraints, max_indegree=3)
+    families = Families(score, replace(constraints, max_indegree=3))
     edges = list(nx.gnm_random_graph(7, 11, seed).edges)
     graph, fixed = PartialGraph(7, edges), edges[::4]
     for edge in fixed:
         graph.direct(*edge)
     options = [from_arcs(7, found.edges) for found in naive.orientations(graph.open_edges(), fixed)]
     options = [parents for parents in options if max(map(len, parents)) <= 3]
-    parents, left_over = orient_small_groups(graph, score, constraints)
+    parents, left_over = orient_small_groups(graph, families)
     assert bool(left_over) == (not options)
     if options:
-        assert parents in options and score.total(parents) == pytest.approx(max(map(score.total, options)))
+        assert parents in options and families.total(parents) == pytest.approx(max(map(families.total, options)))
 
 
 def test_stage_6_solves_sixteen_edges_exactly_and_searches_more():
@@ -140,13 +143,15 @@ def test_stage_6_solves_sixteen_edges_exactly_and_searches_more():
         zigzag = dag_of(length + 1, [(v, v + 1) if v % 3 else (v + 1, v) for v in range(length)])
         score, constraints = RegressionScore(zigzag), free(length + 1)
         graph = PartialGraph(length + 1, zigzag.edges)
-        assert len(orient_small_groups(graph, score, constraints)[1]) == (0 if length == 16 else length)
-        orders = OrderSearch(score, constraints, np.random.default_rng(0), Workers())
-        assert naive.shd(zigzag, nx.DiGraph(arcs(orient_by_mdl(graph, score.information, orders)))) == 0
+        assert len(orient_small_groups(graph, Families(score, constraints))[1]) == (0 if length == 16 else length)
+        orders = OrderSearch(Families(score, constraints), constraints, np.random.default_rng(0), Workers())
+        parents = orient_by_mdl(graph, Associates(score.information, score), orders)
+        assert naive.shd(zigzag, nx.DiGraph(arcs(parents))) == 0
 
 
 def test_stage_7_restores_a_lost_edge_and_stage_8_removes_a_spare_one():
-    gains = ArcGains(*scored(noisy_chain()), np.ones((4, 4)), dependent=np.zeros((4, 4), bool))
+    score, constraints = scored(noisy_chain())
+    gains = ArcGains(Families(score, constraints), Associates(np.ones((4, 4)), score), dependent=np.zeros((4, 4), bool))
     assert add_missing_arcs([(), (0,), (), ()], gains, everywhere=False) == [(), (0,), (), ()]
     assert set(map(frozenset, arcs(add_missing_arcs([(), (0,), (), ()], gains)))) == {
         frozenset(e) for e in ((0, 1), (1, 2))
@@ -156,10 +161,10 @@ def test_stage_7_restores_a_lost_edge_and_stage_8_removes_a_spare_one():
 
 def test_a_search_whose_candidates_are_used_up_can_still_move_to_any_graph():
     score = RegressionScore(dag_of(70, [(69, 0)]))
-    orders = OrderSearch(score, free(70), np.random.default_rng(0), Workers())
-    orders.families.admit((parent, 0) for parent in range(1, 69))
+    orders = OrderSearch(Families(score, free(70)), free(70), np.random.default_rng(0), Workers())
+    orders.options.admit((parent, 0) for parent in range(1, 69))
     orders.move_to(from_arcs(70, [(69, 0)]))
-    assert orders.families.holds(0, (69,))
+    assert 69 in orders.options.candidates[0]
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -7,7 +7,6 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 import networkx as nx
-import numpy as np
 from pgmpy.base import DAG, PDAG
 
 from ..graph.dag import arcs
@@ -218,11 +217,10 @@ class HybridSearch(EncodedEstimator):
         graph.add_nodes_from(dataset.labels)
         for a, b in zip(*skeleton.edges(), strict=True):
             graph.add_edge(labels[a], labels[b], weight=1, strength=skeleton.strength.item(a, b))
-        separating_sets: dict[frozenset[Hashable], tuple[Hashable, ...]] = {
-            frozenset((labels[a], labels[b])): () for a, b in np.argwhere(np.triu(skeleton.independent, 1)).tolist()
+        separating_sets = {
+            frozenset(problem.named(pair)): tuple([labels[z] for z in given])
+            for pair, given in skeleton.separations().items()
         }
-        for pair, given in skeleton.separations.items():
-            separating_sets[frozenset(problem.named(pair))] = tuple(labels[z] for z in given)
         return graph, separating_sets
 
     def description_length(self, dag: nx.DiGraph, scoring_method: Any = "map-mdl") -> float:

@@ -39,7 +39,7 @@ class OwnRowsScore(Score):
             values[places] = self._scores[group].extended(part)
         return np.asarray(values)
 
-    def chance(self, children: np.ndarray) -> np.ndarray:
+    def chance(self, children: slice) -> np.ndarray:
         return self._scores[ALL_ROWS].chance(children)
 
 

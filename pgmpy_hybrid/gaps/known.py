@@ -58,7 +58,7 @@ def supported_arcs(
         batch, found = arc_requests(parents), arcs(parents)
         gains = known.gains(batch)
         few_rows = dependence(table, batch, workers).rows < _DECISIVE_SHARE * table.sample_size
-        without = filled.of([(child, without_parent(parents[child], parent)) for parent, child in found])
+        without = filled.extended(batch._replace(extras=np.full(len(found), filled.nothing)))
         gains += few_rows * np.maximum(filled.extended(batch) - without, 0)
         worst = {}
         for i in np.argsort(-gains, kind="stable").tolist():

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -13,14 +13,15 @@ from .dag import GrowingDag, Parents
 MAX_PARENTS = 40
 
 
-class FamilyLimit(Protocol):
-    """Says which families can be modelled. Each score has one. Any subset of an admitted family is admitted."""
+@dataclass(frozen=True)
+class TableLimit:
+    """Admits the families whose table has at most `max_cells` cells. `states` has an entry for each variable."""
+
+    states: np.ndarray
+    max_cells: float
 
     def admits(self, child: int, parents: Sequence[int]) -> bool:
-        """May the child have these parents, of which there is at least one?"""
-
-    def admits_extras(self, children: np.ndarray, bases: np.ndarray, extras: np.ndarray) -> np.ndarray:
-        """`[i, j]`: `admits` for `children[i]` with `bases[i]` and `extras[i, j]`, or `extras[j]` if that is 1-D."""
+        return math.prod(map(self.states.item, parents), start=self.states.item(child)) <= self.max_cells
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Constraints:
     allowed: np.ndarray  # [parent, child], which covers the required arcs too
     required: Parents
     max_indegree: int = MAX_PARENTS
-    limit: FamilyLimit | None = None
+    limit: TableLimit | None = None
 
     @classmethod
     def free(cls, size: int) -> Constraints:
@@ -38,7 +39,7 @@ class Constraints:
     def size(self) -> int:
         return len(self.required)
 
-    def under(self, limit: FamilyLimit) -> Constraints:
+    def under(self, limit: TableLimit) -> Constraints:
         return replace(self, limit=limit)
 
     def fits(self, child: int, parents: Sequence[int]) -> bool:
@@ -46,16 +47,6 @@ class Constraints:
         if not parents:
             return True
         return len(parents) <= self.max_indegree and (self.limit is None or self.limit.admits(child, parents))
-
-    def permits_extras(self, children: np.ndarray, bases: np.ndarray, extras: np.ndarray) -> np.ndarray:
-        """`[i, j]`: may `children[i]` have `extras[i, j]`, or a 1-D `extras[j]`, beside `bases[i]`, cycles apart?
-
-        The bases are padded with -1.
-        """
-        has_room = (bases >= 0).sum(axis=1) < self.max_indegree
-        allowed = self.allowed.T[children][:, extras] if extras.ndim == 1 else self.allowed[extras, children[:, None]]
-        permitted: np.ndarray = allowed & has_room[:, None]
-        return permitted if self.limit is None else permitted & self.limit.admits_extras(children, bases, extras)
 
     def permits(self, dag: GrowingDag, parent: int, child: int) -> bool:
         """May this arc be added?"""

@@ -24,7 +24,7 @@ def with_parent(members: tuple[int, ...], parent: int) -> tuple[int, ...]:
 
 
 def without_parent(members: tuple[int, ...], parent: int) -> tuple[int, ...]:
-    return tuple(member for member in members if member != parent)
+    return tuple([member for member in members if member != parent])
 
 
 def ancestors_first(parents: Sequence[Sequence[int]], starts: Iterable[int]) -> tuple[list[int], list[int]]:

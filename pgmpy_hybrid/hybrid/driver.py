@@ -12,7 +12,9 @@ import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, arcs
+from ..orders.associates import Associates
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
+from ..orders.families import Families
 from ..orders.gains import ArcGains
 from ..orders.refine import changed_variables, refine
 from ..orders.search import OrderSearch
@@ -49,23 +51,24 @@ def search(
     constraints = constraints.under(score.limit)
     # In a dense skeleton one direction forces dozens, and would build families far too large to be of use.
     cautious = constraints.under(score.promising)
-    orders = OrderSearch(score, constraints, random, workers)
+    families, associates = Families(score, constraints), Associates(information, score)
+    orders = OrderSearch(families, constraints, random, workers)
 
     adjacent = log.stage("complete graph", complete_graph, constraints)
     skeleton = log.stage("prune", prune, adjacent, test, constraints, max_cond_vars, workers, progress)
     graph = log.stage("colliders", apply_knowledge, skeleton, constraints)
-    log.stage("colliders", orient_colliders, graph, skeleton, score, cautious)
+    log.stage("colliders", orient_colliders, graph, skeleton, families, cautious)
     changed = True
     while changed:
         changed = log.stage("chains", orient_chains, graph, skeleton, cautious)
         changed |= log.stage("ancestors", orient_by_ancestry, graph, cautious)
-    oriented = log.step("MDL orientation", orient_by_mdl, graph, information, orders)
+    oriented = log.step("MDL orientation", orient_by_mdl, graph, associates, orders)
 
-    gains = ArcGains(score, constraints, information, dependent=~skeleton.independent)
+    gains = ArcGains(families, associates, dependent=~skeleton.independent)
     parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
     for _ in range(_reorientations(score, effort, constraints.size)):
         if parents != oriented:
-            parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, information, orders)
+            parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, associates, orders)
         parents = _repair(parents, gains, log)
         if parents == oriented:
             break
@@ -73,7 +76,7 @@ def search(
     starts = _best_first(parents, start, gains, log)
     if effort > 0:
         doubtful = None if score.is_cheap else _in_doubt(starts[0], skeleton.adjacent)
-        log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress, doubtful)
+        log.step("refine", refine_and_repair, starts, orders, gains, effort, progress, doubtful)
     return Run(skeleton, graph.causes, graph.dropped, log.history, log.seconds)
 
 
@@ -94,14 +97,14 @@ def settle(
     Stages 7 and 8 try every arc again. Where they change nothing the graph stands, and otherwise stage 9 follows.
     """
     log, constraints = Log(progress, after=run), constraints.under(score.limit)
-    gains = ArcGains(score, constraints, information, dependent=constraints.allowed)
+    gains = ArcGains(Families(score, constraints), Associates(information, score), dependent=constraints.allowed)
     parents = log.stage("refine", _repair, run.parents, gains) if effort > 0 else _repair(run.parents, gains, log)
     starts = _best_first(parents, start, gains, log)
     if effort > 0:
         doubtful = changed_variables(run.parents, starts[0])
         if doubtful.any() or effort > 1 or constraints.size <= MAX_EXACT_VARIABLES:
-            orders = OrderSearch(score, constraints, random, workers)
-            log.step("refine", refine_and_repair, starts, information, orders, gains, effort, progress, doubtful)
+            orders = OrderSearch(gains.families, constraints, random, workers)
+            log.step("refine", refine_and_repair, starts, orders, gains, effort, progress, doubtful)
         else:
             log.history.append(("refine", starts[0]))
     return replace(run, history=log.history, seconds=log.seconds)
@@ -118,7 +121,7 @@ def _best_first(parents: Parents, start: Parents | None, gains: ArcGains, log: L
     """The graph and, if there is one, the caller's start after repair."""
     if start is None:
         return [parents]
-    starts = sorted([parents, _repair(start, gains)], key=gains.score.total, reverse=True)
+    starts = sorted([parents, _repair(start, gains)], key=gains.families.total, reverse=True)
     log.history.append(("start_dag", starts[0]))
     return starts
 
@@ -141,7 +144,6 @@ def _repair(parents: Parents, gains: ArcGains, log: Log | None = None, everywher
 
 def refine_and_repair(
     starts: list[Parents],
-    information: np.ndarray,
     orders: OrderSearch,
     gains: ArcGains,
     effort: float,
@@ -150,8 +152,8 @@ def refine_and_repair(
 ) -> Parents:
     """Stage 9: a graph that scores at least as well as `starts[0]`, and that no single arc improves."""
     if orders.constraints.size <= MAX_EXACT_VARIABLES:
-        return orders.score.better(starts[0], best_dag(orders.score, orders.constraints))
-    parents = _repair(refine(starts, information, orders, gains, min(effort, 1), progress, doubtful), gains)
+        return orders.families.better(starts[0], best_dag(orders.families, orders.constraints))
+    parents = _repair(refine(starts, orders, gains, min(effort, 1), progress, doubtful), gains)
     if effort > 1:  # a longer search goes on from the default one, so it is never worse
-        parents = _repair(refine([parents], information, orders, gains, effort, progress), gains)
+        parents = _repair(refine([parents], orders, gains, effort, progress), gains)
     return parents

@@ -17,36 +17,36 @@ from scipy.sparse.csgraph import connected_components
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, ancestors_first, arcs, cycle_arcs, with_parent
 from ..graph.partial import PartialGraph
-from ..orders.associates import associate_arcs, strongest_associates
+from ..orders.associates import Associates, associate_arcs
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
+from ..orders.families import BARRED_SCORE, Families
 from ..orders.search import OrderSearch, Pace
-from ..scores.base import Score
 
 EXACT_EDGES = 16  # a group's 2**16 orientations fit in an array that takes about a millisecond to fill
 EXACT_DEGREE = 10  # a variable with d open edges has 2**d families to count
 SEARCHED_DEGREE = 8  # the strongest edges of each variable that a search tries. Stage 7 tries the rest
-PACE = Pace(runs=3, beam=3)  # half of stage 9's, for one round: with so few candidates, more measured no better
+PACE = Pace(runs=4, beam=3)  # for one round: with so few candidates, more measured no better
 
 Edges = list[tuple[int, int]]
 
 
-def orient_by_mdl(graph: PartialGraph, information: np.ndarray, search: OrderSearch) -> Parents:
+def orient_by_mdl(graph: PartialGraph, associates: Associates, search: OrderSearch) -> Parents:
     """Stage 6: keep the graph's arcs, and direct its open edges."""
-    parents, left_over = orient_small_groups(graph, search.score, search.constraints)
+    parents, left_over = orient_small_groups(graph, search.families)
     if not left_over:
         return parents
     confined = replace(_confined_to([*left_over, *arcs(parents)], search.constraints), required=parents)
-    return _search_directions(parents, information, search.within(confined), confined)
+    return _search_directions(parents, associates, search.within(confined), confined)
 
 
-def reorient(parents: Parents, skeleton: np.ndarray, information: np.ndarray, search: OrderSearch) -> Parents:
+def reorient(parents: Parents, skeleton: np.ndarray, associates: Associates, search: OrderSearch) -> Parents:
     """Stage 6 again, once stages 7 and 8 have corrected the skeleton that the earlier directions rested on.
 
     Every edge is open, as is any of `skeleton` that was left out. The result scores no worse than `parents`.
     """
     confined = _confined_to(arcs(parents), search.constraints)
     confined.allowed[skeleton & search.constraints.allowed] = True
-    return _search_directions(parents, information, search, confined)
+    return _search_directions(parents, associates, search, confined)
 
 
 def joined_pairs(edges: Edges, size: int) -> np.ndarray:
@@ -61,20 +61,17 @@ def _confined_to(edges: Edges, constraints: Constraints) -> Constraints:
     return replace(constraints, allowed=joined_pairs(edges, constraints.size) & constraints.allowed)
 
 
-def _search_directions(
-    parents: Parents, information: np.ndarray, search: OrderSearch, confined: Constraints
-) -> Parents:
+def _search_directions(parents: Parents, associates: Associates, search: OrderSearch, confined: Constraints) -> Parents:
     if confined.size <= MAX_EXACT_VARIABLES:
-        return search.score.better(parents, best_dag(search.score, confined))
+        return search.families.better(parents, best_dag(search.families, confined))
     search.move_to(parents)
-    strongest = strongest_associates(information, search.score, confined.allowed, SEARCHED_DEGREE)
-    search.families.admit(associate_arcs(strongest))
+    search.options.admit(associate_arcs(associates.strongest(confined.allowed, SEARCHED_DEGREE)))
     search.score_small_families(PACE)
     search.improve(PACE)
     return search.parents
 
 
-def orient_small_groups(graph: PartialGraph, score: Score, constraints: Constraints) -> tuple[Parents, Edges]:
+def orient_small_groups(graph: PartialGraph, families: Families) -> tuple[Parents, Edges]:
     """The graph's arcs with each small group's best, and the edges of groups that are large or cannot fit."""
     parents = list(graph.dag.parents)
     small: list[Edges] = []
@@ -84,7 +81,7 @@ def orient_small_groups(graph: PartialGraph, score: Score, constraints: Constrai
             small.append(group)
         else:
             left_over += group
-    scores = _family_scores(graph, [v for group in small for v in _ends(group)], score, constraints)
+    scores = _family_scores(graph, [v for group in small for v in _ends(group)], families)
     for group in small:
         if solved := _best_acyclic(group, _orientation_totals(group, scores), parents):
             parents = solved
@@ -114,18 +111,15 @@ def _groups(parents: Parents, edges: Edges) -> list[Edges]:
     return list(groups.values())
 
 
-def _family_scores(
-    graph: PartialGraph, variables: list[int], score: Score, constraints: Constraints
-) -> dict[int, np.ndarray]:
+def _family_scores(graph: PartialGraph, variables: list[int], families: Families) -> dict[int, np.ndarray]:
     """For each variable, an array with an axis for each open neighbour, in ascending order: 1 makes it a parent."""
-    families = [
+    choices = [
         (v, (*graph.dag.parents[v], *compress(sorted(graph.undirected[v]), chosen)))
         for v in variables
         for chosen in product((False, True), repeat=len(graph.undirected[v]))
     ]
-    fitting = [i for i, family in enumerate(families) if constraints.fits(*family)]
-    values = np.full(len(families), -np.inf)
-    values[fitting] = score.of([families[i] for i in fitting])
+    numbers = families.number(choices)
+    values = families.scores[numbers]
     tables, start = {}, 0
     for v in variables:
         degree = len(graph.undirected[v])
@@ -150,7 +144,7 @@ def _best_acyclic(edges: Edges, totals: np.ndarray, parents: Parents) -> Parents
 
     This is branch and bound: where the best orientation left has a cycle, all that hold the same cycle are struck out.
     """
-    while totals.max() > -np.inf:
+    while totals.max() > BARRED_SCORE:
         choice = np.unravel_index(totals.argmax(), totals.shape)
         directed = [(a, b) if forward else (b, a) for (a, b), forward in zip(edges, choice, strict=True)]
         trial = list(parents)

@@ -7,8 +7,7 @@ separates a pair given anything. So here the score must confirm each collider, a
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import combinations
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,23 +15,26 @@ import numpy as np
 from ..graph.constraints import Constraints
 from ..graph.dag import arcs
 from ..graph.partial import PartialGraph
-from ..scores.base import Score
-from .prune import Skeleton
+from ..graph.skeleton import Skeleton
+from ..kernels.families import BARRED
+from ..orders.associates import strongest_neighbours
+from ..orders.families import Families, marked
 
 COLLIDER_EVIDENCE = 3.0  # nats, or odds of 20 to 1
 # With too few rows to test, a wide table keeps nearly all its edges, and they would fill the memory. Those beyond this
 # many at both ends are left to stage 7.
 DIRECTED_DEGREE = 100
 COLLIDER_NEIGHBOURS = 10  # a variable's strongest edges, whose pairs are tried. A hub's pairs would be too many
+_PAIRS = np.array([(a, b) for b in range(COLLIDER_NEIGHBOURS) for a in range(b)]).T  # of ranks, the strongest first
 
 
-class Triple(NamedTuple):
-    """x - z - y, where `separator`, which lacks z, separates x and y."""
+class Triples(NamedTuple):
+    """Arrays with an entry for each x - z - y where a set that lacks z separates x and y."""
 
-    x: int
-    y: int
-    z: int
-    separator: tuple[int, ...]
+    x: np.ndarray
+    y: np.ndarray
+    z: np.ndarray
+    separators: np.ndarray  # padded with -1
 
 
 def apply_knowledge(skeleton: Skeleton, constraints: Constraints) -> PartialGraph:
@@ -53,62 +55,55 @@ def apply_knowledge(skeleton: Skeleton, constraints: Constraints) -> PartialGrap
 def _worth_directing(skeleton: Skeleton, constraints: Constraints) -> np.ndarray:
     """The pairs that are required, or among the strongest edges of either end."""
     worth = skeleton.adjacent.copy()
-    for v in np.flatnonzero(worth.sum(axis=1) > DIRECTED_DEGREE):
+    for v in (worth.sum(axis=1) > DIRECTED_DEGREE).nonzero()[0]:
         near = np.flatnonzero(worth[v])
-        strength = skeleton.strength[np.minimum(near, v), np.maximum(near, v)]
-        worth[v, near[np.argsort(-strength, kind="stable")[DIRECTED_DEGREE:]]] = False
+        worth[v, near[np.argsort(-skeleton.strength[v, near], kind="stable")[DIRECTED_DEGREE:]]] = False
     for parent, child in arcs(constraints.required):
         worth[parent, child] = True
     return np.asarray(worth | worth.T)
 
 
-def orient_colliders(graph: PartialGraph, skeleton: Skeleton, score: Score, constraints: Constraints) -> None:
+def orient_colliders(graph: PartialGraph, skeleton: Skeleton, families: Families, constraints: Constraints) -> None:
     """Stage 3: X -> Z <- Y where Z is outside the set that separates X and Y, on good evidence, the best first."""
-    triples = [triple for triple in _unshielded_triples(graph, skeleton) if _both_may_enter(graph, constraints, triple)]
-    evidence = _collider_evidence(triples, score, given_separator=False)
+    x, y, z, separators = _unshielded_triples(skeleton)
+    evidence = _collider_evidence(Triples(x, y, z, separators[:, :0]), families)
     # Ends that depend on each other can hide a collider. The separator removes that, at the price of a larger table.
-    doubtful = [t for t in triples if t.separator and evidence[t] <= COLLIDER_EVIDENCE]
-    doubtful = [t for t in doubtful if constraints.fits(t.z, (*t.separator, t.x, t.y))]
-    evidence |= _collider_evidence(doubtful, score, given_separator=True)
-    for triple in sorted(triples, key=lambda triple: -evidence[triple]):
-        if evidence[triple] > COLLIDER_EVIDENCE and _both_may_enter(graph, constraints, triple):
-            x, y, z, _ = triple
-            _direct_if_possible(graph, constraints, x, z, "colliders")
-            _direct_if_possible(graph, constraints, y, z, "colliders")
+    if len(doubtful := ((evidence <= COLLIDER_EVIDENCE) & (separators[:, 0] >= 0)).nonzero()[0]):
+        again = Triples(x[doubtful], y[doubtful], z[doubtful], separators[doubtful])
+        evidence[doubtful] = _collider_evidence(again, families)
+    best_first = (-evidence).argsort(kind="stable")[: np.count_nonzero(evidence > COLLIDER_EVIDENCE)]
+    for *ends, child in np.array([x, y, z]).T[best_first].tolist():
+        present = graph.dag.parents[child]
+        new = [end for end in ends if end not in present]
+        if all(_can_direct(graph, constraints, end, child) for end in new) and constraints.fits(
+            child, (*present, *new)
+        ):
+            for end in new:
+                graph.direct(end, child, "colliders")
 
 
-def _unshielded_triples(graph: PartialGraph, skeleton: Skeleton) -> Iterator[Triple]:
-    for z, near in enumerate(graph.near):
-        ends = sorted(near)
-        if len(ends) > COLLIDER_NEIGHBOURS:
-            strength = skeleton.strength[np.minimum(ends, z), np.maximum(ends, z)]
-            ends = [ends[i] for i in np.argsort(-strength, kind="stable")[:COLLIDER_NEIGHBOURS]]
-        for x, y in combinations(ends, 2):
-            separator = None if y in graph.near[x] else skeleton.separating_set(x, y)
-            if separator is not None and z not in separator:
-                yield Triple(x, y, z, separator)
+def _unshielded_triples(skeleton: Skeleton) -> Triples:
+    near = strongest_neighbours(skeleton.adjacent, skeleton.strength, COLLIDER_NEIGHBOURS)
+    stronger, weaker = _PAIRS[:, : math.comb(near.shape[1], 2)]
+    z, pairs = marked(near[:, weaker] >= 0)
+    x, y = near[z, stronger[pairs]], near[z, weaker[pairs]]
+    separated, separators = skeleton.separating_sets(x, y)
+    kept = (separated & (separators != z[:, None]).all(axis=1)).nonzero()[0]
+    return Triples(x[kept], y[kept], z[kept], separators[kept])
 
 
-def _both_may_enter(graph: PartialGraph, constraints: Constraints, triple: Triple) -> bool:
-    x, y, z, _ = triple
-    new = [end for end in (x, y) if end not in graph.dag.parents[z]]
-    each_may = all(_can_direct(graph, constraints, end, z) for end in new)
-    return each_may and constraints.fits(z, (*graph.dag.parents[z], *new))
-
-
-def _collider_evidence(triples: list[Triple], score: Score, given_separator: bool) -> dict[Triple, float]:
-    """How much more Y says about Z once X is known, in nats.
+def _collider_evidence(triples: Triples, families: Families) -> np.ndarray:
+    """How much more Y says about Z once X is known, beside the separator, in nats.
 
     That is how much shorter the collider's description is than a chain's: N·(I(X;Y|Z) - I(X;Y)), less the cost of the
     larger table.
     """
-    families = [
-        (z, separator + ends if given_separator else ends)
-        for x, y, z, separator in triples
-        for ends in ((x, y), (x,), (y,), ())
-    ]
-    both, only_x, only_y, neither = score.of(families).reshape(-1, 4).T
-    return dict(zip(triples, ((both - only_x) - (only_y - neither)).tolist(), strict=True))
+    x, y, z, separators = triples
+    bases = np.full((len(x), 2, 1 + separators.shape[1]), -1)  # [triple, with X or without, member]
+    bases[:, 0, 0], bases[:, :, 1:] = x, separators[:, None]
+    bases = bases.reshape(2 * len(x), bases.shape[2])
+    _, larger, gains = families.extend(z.repeat(2), bases, np.arange(len(bases)), y.repeat(2), on_a_guess=True)
+    return np.where(larger[::2] == BARRED, -np.inf, gains[::2] - gains[1::2])
 
 
 def orient_chains(graph: PartialGraph, skeleton: Skeleton, constraints: Constraints) -> bool:

@@ -10,51 +10,33 @@ identical columns, each separates the other two, yet only one of the three edges
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import arcs
-from ..kernels.matrices import rank_neighbours
+from ..graph.skeleton import Skeleton
+from ..kernels.neighbours import drop_separated, rank_neighbours
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..scores.independence import IndependenceTest, Verdicts
-from ..statistics.counting import padded
+from ..scores.independence import IndependenceTest
 
-# Each wave draws its sets from this many of the neighbours that say most. The first removes most edges, so the wider
-# ones are left with few.
-SINGLE_WAVES = (1, 4, 16)
-PAIR_WAVES = (2, 6)
+
+class Wave(NamedTuple):
+    """An edge's neighbours are ranked by how much they say about both its ends."""
+
+    singles: int  # this many of the first are each tried alone
+    paired: int  # every pair of this many is tried
+    neighbourhoods: bool = False  # each end's other neighbours are tried, less one and all together
+
+
+# The first removes most edges, so the wider ones are left with few.
+WAVES = (Wave(1, 0), Wave(16, 2), Wave(0, 6, neighbourhoods=True))
 _BATCH_EDGES = 1 << 14  # tested at a time, which bounds the memory
 _RANKED_CELLS = 1 << 20  # read by one call that ranks neighbours, about a millisecond
-
-
-@dataclass
-class Skeleton:
-    """The pruned graph. Pairs are keyed as (lower id, higher id)."""
-
-    adjacent: np.ndarray  # bool [variable, variable]
-    strength: np.ndarray  # the same shape; above the diagonal, the lowest information that any test found
-    independent: np.ndarray  # likewise: the pairs whose separating set is empty
-    separations: dict[tuple[int, int], tuple[int, ...]] = field(default_factory=dict)
-
-    def edges(self, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Each edge's lower and higher end. `among` is a symmetric matrix of the pairs to list."""
-        adjacent = self.adjacent if among is None else self.adjacent & among
-        x, y = np.divmod(np.flatnonzero(adjacent), len(adjacent))
-        return x[x < y], y[x < y]
-
-    def separating_set(self, a: int, b: int) -> tuple[int, ...] | None:
-        """None for a pair that no test separated."""
-        return () if self.independent[a, b] else self.separations.get((a, b) if a < b else (b, a))
-
-
-# Given the edges' ends: which edge each test is for, in ascending order, and its conditioning set.
-Wave = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def complete_graph(constraints: Constraints) -> np.ndarray:
@@ -75,82 +57,82 @@ def prune(
     for parent, child in arcs(constraints.required):
         independent[parent, child] = independent[child, parent] = False
         untested[parent, child] = untested[child, parent] = True
-    skeleton = Skeleton(adjacent & ~independent, test.information.copy(), independent)
-    waves = list(_waves(skeleton.adjacent, test.information, max_cond_vars, workers))
-    for wave in waves:
-        x, y = skeleton.edges(among=~untested)
-        weakest_first = np.argsort(test.information[x, y], kind="stable")
-        for start in range(0, len(weakest_first), _BATCH_EDGES):
-            batch = weakest_first[start : start + _BATCH_EDGES]
-            edges, given = wave(x[batch], y[batch])
-            if len(edges):
-                tests = x[batch[edges]], y[batch[edges]], given
-                _drop_separated(skeleton, *tests, test.conditional(*tests))
-            progress.advance(len(batch) / len(weakest_first) / len(waves))
+    information = np.ascontiguousarray(test.information)
+    skeleton = Skeleton(np.ascontiguousarray(adjacent & ~independent), information.copy(), independent)
+    edges = np.array(skeleton.edges(among=~untested))
+    edges = edges[:, information[edges[0], edges[1]].argsort(kind="stable")]
+    for wave in WAVES if max_cond_vars else ():
+        edges = edges[:, skeleton.adjacent[edges[0], edges[1]]]
+        for start in range(0, edges.shape[1], _BATCH_EDGES):
+            x, y = edges[:, start : start + _BATCH_EDGES].copy()
+            tested, given = _small_sets(skeleton.adjacent, information, x, y, wave, max_cond_vars, workers)
+            if wave.neighbourhoods and max_cond_vars > 2:
+                tested, given = _with_neighbourhoods(skeleton.adjacent, x, y, max_cond_vars, tested, given)
+            if len(tested):
+                _drop_separated(skeleton, test, x[tested], y[tested], given)
+            progress.advance(len(x) / edges.shape[1] / len(WAVES))
     return skeleton
 
 
-def _drop_separated(skeleton: Skeleton, x: np.ndarray, y: np.ndarray, given: np.ndarray, verdicts: Verdicts) -> None:
-    np.minimum.at(skeleton.strength, (x, y), verdicts.information)
-    adjacent = skeleton.adjacent.data  # a memoryview reads single cells quickest
-    passed = (array[verdicts.independent].tolist() for array in (x, y, given, verdicts.vacuous))
-    for a, b, members, vacuous in zip(*passed, strict=True):
-        if adjacent[a, b]:
-            separator = tuple([z for z in members if z >= 0])
-            if _still_separates(adjacent, a, b, separator, vacuous):
-                adjacent[a, b] = adjacent[b, a] = False
-                skeleton.separations[a, b] = separator
-
-
-def _still_separates(adjacent: memoryview, a: int, b: int, separator: tuple[int, ...], vacuous: bool) -> bool:
-    """Each member must still be a neighbour. A set that would separate anything must also still link the two ends."""
-    for z in separator:
-        if not (adjacent[a, z] or adjacent[b, z]):
-            return False
-    return not vacuous or all(any(adjacent[end, z] for z in separator) for end in (a, b))
-
-
-def _waves(adjacent: np.ndarray, information: np.ndarray, max_cond_vars: int, workers: Workers) -> Iterator[Wave]:
-    """Each wave reads `adjacent` as it is when its turn comes."""
-    for size, widths in ((1, SINGLE_WAVES), (2, PAIR_WAVES)):
-        if size <= max_cond_vars:
-            for among in widths:
-                yield partial(_small_sets, adjacent, information, workers, size, among)
-                if among >= len(adjacent) - 2:  # a wider wave would only repeat this one
-                    break
-    if max_cond_vars >= 3:
-        yield partial(_neighbourhoods, adjacent, max_cond_vars)
+def _drop_separated(
+    skeleton: Skeleton, test: IndependenceTest, x: np.ndarray, y: np.ndarray, given: np.ndarray
+) -> None:
+    passed, information, vacuous = test.conditional(x, y, given)
+    np.minimum.at(skeleton.strength.reshape(-1), x * len(skeleton.strength) + y, information)
+    skeleton.strength[y, x] = skeleton.strength[x, y]
+    drop_separated(skeleton.adjacent, x, y, given, vacuous, passed)
+    skeleton.note_separators(x[passed], y[passed], given[passed])
 
 
 def _small_sets(
-    adjacent: np.ndarray, information: np.ndarray, workers: Workers, size: int, among: int, x: np.ndarray, y: np.ndarray
+    adjacent: np.ndarray,
+    information: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    wave: Wave,
+    max_cond_vars: int,
+    workers: Workers,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Every set of `size` from the `among` neighbours that say most about both ends."""
-    ranked, step = np.full((len(x), among), -1), 1 + _RANKED_CELLS // len(adjacent)
+    """The edge that each test is for, in ascending order, and its conditioning set."""
+    among, step = max(wave.singles, wave.paired), 1 + _RANKED_CELLS // len(adjacent)
+    ranked = np.empty((len(x), among + 1), np.int64)
 
     def rank(start: int) -> None:
         part = slice(start, start + step)
-        rank_neighbours(adjacent, information, x[part], y[part], np.empty(among), ranked[part])
+        rank_neighbours(adjacent, information, x[part], y[part], np.empty(among + 2), ranked[part])
 
     workers.map(rank, range(0, len(x), step), seconds=len(x) * len(adjacent) * 1e-9)
-    sets = ranked[:, list(combinations(range(among), size))]  # [edge, set, member]
-    complete = sets[:, :, -1] >= 0
-    return np.nonzero(complete)[0], sets[complete]
+    ranked[:, -1] = -1  # the padding
+    ranks, last_ranks = _ranks_of_sets(wave.singles, wave.paired if max_cond_vars > 1 else 0)
+    tested, sets = (ranked[:, last_ranks] >= 0).nonzero()
+    return tested, ranked[tested[:, None], ranks[sets]]
 
 
-def _neighbourhoods(
-    adjacent: np.ndarray, max_cond_vars: int, x: np.ndarray, y: np.ndarray
+@lru_cache
+def _ranks_of_sets(singles: int, paired: int) -> tuple[np.ndarray, np.ndarray]:
+    """`[set, member]`, padded with -1, and the last rank in each set."""
+    ranks = np.array([*((rank, -1) for rank in range(singles)), *combinations(range(paired), 2)], np.int64)
+    ranks = ranks.reshape(-1, 2)[:, : 2 if paired else 1]
+    return ranks, ranks.max(axis=1)
+
+
+def _with_neighbourhoods(
+    adjacent: np.ndarray, x: np.ndarray, y: np.ndarray, max_cond_vars: int, tested: np.ndarray, given: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each end's other neighbours less one, then all of them, where that is more than a pair."""
+    """Add to the tests each end's other neighbours less one, then all of them, where that is more than a pair."""
     others = adjacent.sum(axis=1) - 1
-    usable = np.flatnonzero((others > 2) & (others - 1 <= max_cond_vars)).tolist()
-    neighbours = {v: np.flatnonzero(adjacent[v]).tolist() for v in usable}
-    edges, sets = [], []
+    usable = ((others > 2) & (others - 1 <= max_cond_vars)).nonzero()[0].tolist()
+    neighbours = {v: adjacent[v].nonzero()[0].tolist() for v in usable}
+    width, found = max([2, *(min(len(near) - 1, max_cond_vars) for near in neighbours.values())]), []
     for edge, (a, b) in enumerate(zip(x.tolist(), y.tolist(), strict=True)):
-        sides = [[z for z in neighbours[v] if z != other] for v, other in ((a, b), (b, a)) if v in neighbours]
-        all_but_one = [members for side in sides for members in combinations(side, len(side) - 1)]
-        for members in (*all_but_one, *sides):
-            if 2 < len(members) <= max_cond_vars:
-                edges.append(edge)
-                sets.append(members)
-    return np.array(edges, np.int64), padded(sets)
+        for end, other in (a, b), (b, a):
+            if end in neighbours:
+                side = [z for z in neighbours[end] if z != other]
+                for size in range(max(len(side) - 1, 3), min(len(side), max_cond_vars) + 1):
+                    found += [(edge, *members, *[-1] * (width - size)) for members in combinations(side, size)]
+    if not found:
+        return tested, given
+    tests = np.full((len(tested) + len(found), 1 + width), -1)
+    tests[: len(tested), 0], tests[: len(tested), 1:3], tests[len(tested) :] = tested, given, found
+    tests = tests[tests[:, 0].argsort(kind="stable")]
+    return tests[:, 0], tests[:, 1:].copy()

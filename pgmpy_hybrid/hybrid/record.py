@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import ParamSpec, TypeVar
 
 from ..graph.dag import Parents
+from ..graph.skeleton import Skeleton
 from ..runtime.progress import Progress
-from .prune import Skeleton
 
 STAGES = (
     "complete graph",

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from ..graph.dag import GrowingDag, Parents, without_parent
 from ..orders.gains import ArcGains
 
@@ -13,32 +11,28 @@ def add_missing_arcs(parents: Parents, gains: ArcGains, everywhere: bool = True)
 
     Every pair is tried, but only once the shortlists have nothing left to offer: that is the costliest step of all.
     """
-    larger = _add_best(parents, gains.shortlisted_additions(parents), gains.score.tolerance)
-    if larger == parents and everywhere:
-        return _add_best(parents, gains.all_additions(parents), gains.score.tolerance)
+    larger = _add_best(parents, gains)
+    if larger == parents and everywhere and gains.lengthen_shortlists(parents):
+        return _add_best(parents, gains)
     return larger
 
 
-def _add_best(parents: Parents, additions: np.ndarray, least: float) -> Parents:
-    children, extras = np.nonzero(additions > least)
-    if not len(children):
+def _add_best(parents: Parents, gains: ArcGains) -> Parents:
+    found = gains.shortlisted_additions(parents)
+    gaining = (found.gains > gains.tolerance).nonzero()[0]
+    if not len(gaining):
         return parents
-    best_first = np.argsort(-additions[children, extras], kind="stable")
+    best_first = gaining[(-found.gains[gaining]).argsort(kind="stable")]
     dag = GrowingDag(parents)
-    for child, parent in zip(children[best_first].tolist(), extras[best_first].tolist(), strict=True):
+    for child, parent in zip(found.children[best_first].tolist(), found.parents[best_first].tolist(), strict=True):
         # A second arc's gain was measured without the first.
-        if dag.parents[child] == parents[child] and not dag.leads_to(child, parent):
+        if not dag.leads_to(child, parent) and dag.parents[child] == parents[child]:
             dag.add(parent, child)
     return dag.parents
 
 
 def delete_redundant_arcs(parents: Parents, gains: ArcGains) -> Parents:
     """Stage 8: delete arcs, the most wasteful of each family first, while that shortens the description."""
-    while True:
-        fewer = [
-            without_parent(members, parent) if gain > gains.score.tolerance else members
-            for members, (gain, parent) in zip(parents, gains.best_deletions(parents), strict=True)
-        ]
-        if fewer == parents:
-            return parents
-        parents = fewer
+    while max(worst := gains.best_deletions(parents)) >= 0:
+        parents = [without_parent(members, p) if p >= 0 else members for members, p in zip(parents, worst, strict=True)]
+    return parents

@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..data.dataset import Dataset
-from ..graph.constraints import MAX_PARENTS, Constraints
+from ..graph.constraints import MAX_PARENTS, Constraints, TableLimit
 from ..graph.dag import arcs
 from ..runtime.arguments import listing, whole_number
-from ..scores.tables import TableLimit
 from .knowledge import read_knowledge
 
 

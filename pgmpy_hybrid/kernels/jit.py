@@ -14,6 +14,7 @@ from typing import Any
 from uuid import uuid4
 
 import numba
+from llvmlite.binding import create_pass_builder, create_pipeline_tuning_options
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
@@ -21,7 +22,8 @@ from numba.core.compiler import Compiler
 from numba.core.serialize import dumps
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS.update(no_cfunc_wrapper=True, no_rewrites=True)  # neither is of use to a kernel, and both take time
 
 
 @cache
@@ -29,11 +31,24 @@ def _announce() -> None:
     logging.getLogger("pgmpy_hybrid").warning("pgmpy_hybrid is compiling its kernels, which takes a few seconds once.")
 
 
-class _AnnouncingCompiler(Compiler):
+class _KernelLibrary(JITCodeLibrary):
+    """Numba optimises code three times over, to remove reference counts. Kernels have none, so once is enough."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        builder = create_pass_builder(self._codegen._tm, create_pipeline_tuning_options(speed_level=3))
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _KernelCompiler(Compiler):
     """Numba's own pipeline. It is only built when the cache has no answer."""
 
     def define_pipelines(self) -> Any:
         _announce()
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), "kernel")
+        self.state.library.enable_object_caching()
         return super().define_pipelines()
 
 
@@ -85,7 +100,7 @@ class _KernelCache(FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    compiled = njit(pipeline_class=_AnnouncingCompiler, **_OPTIONS)(function)
+    compiled = njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no cache folder is writable
         compiled._cache = _KernelCache(function)
     return compiled
@@ -94,6 +109,15 @@ def kernel(function: Callable[..., Any]) -> Any:
 class _HelperLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         """A kernel is optimised together with its helpers. Doing each alone first only adds to the wait."""
+
+    def _finalize_specific(self) -> None:
+        """Keep a copy for kernels to take in. The helper needs no machine code of its own."""
+        self._finalized = True
+        self._get_module_for_linking()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_specific()
 
 
 class _HelperCompiler(Compiler):

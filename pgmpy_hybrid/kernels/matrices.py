@@ -44,27 +44,3 @@ def grow_spanning_forest(weights: np.ndarray, waiting: np.ndarray, best: np.ndar
                 best[i], links[waiting[i]] = weight, newest
             if best[i] > top:
                 top, chosen = best[i], i
-
-
-@kernel
-def rank_neighbours(
-    adjacent: np.ndarray, information: np.ndarray, x: np.ndarray, y: np.ndarray, values: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill `out[i]`, which starts as -1, with the neighbours of `x[i]` or `y[i]` that say most about both.
-
-    They are kept in order by insertion, with what each says in the working memory `values`.
-    """
-    room = out.shape[1]
-    for i in range(len(x)):
-        a, b, found = x[i], y[i], 0
-        near_a, near_b = adjacent[a], adjacent[b]
-        for z in range(len(adjacent)):
-            if (near_a[z] | near_b[z]) and z != a and z != b:
-                value, place = min(information[a, z], information[b, z]), found
-                while place > 0 and values[place - 1] < value:
-                    if place < room:
-                        values[place], out[i, place] = values[place - 1], out[i, place - 1]
-                    place -= 1
-                if place < room:
-                    values[place], out[i, place] = value, z
-                    found = min(found + 1, room)

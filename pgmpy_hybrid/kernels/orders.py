@@ -16,18 +16,19 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from .families import BARRED
 from .jit import helper, kernel
 
 # The columns of `Chain.links`: a neighbour, its bit among the variable's candidates, and the variable's among its.
 NEIGHBOUR, OWN_BIT, THEIR_BIT = 0, 1, 2
-# The columns of `Chain.options`: neighbour i's set with the moved variable before it, and after it; and the moved
-# variable's own set in gap i.
-_IF_BEFORE, _IF_AFTER, _OWN = 0, 1, 2
+# The rows of `Chain.work`: neighbour i's set with the moved variable before it, and after it; the moved variable's own
+# set in gap i; and the candidates that lie before variable i, as bits.
+_IF_BEFORE, _IF_AFTER, _OWN, _BEFORE = range(4)
 _NEGLIGIBLE = -20.0  # a gap with a lower log weight is never drawn
 
 
 class Lists(NamedTuple):
-    """Each variable's parent sets, best first. Each list ends with a barrier: the empty set, with a score of -inf."""
+    """Each variable's parent sets, best first. Each list ends with a barrier: the empty set, as a barred family."""
 
     starts: np.ndarray  # int64 [variable + 1]: its first entry
     masks: np.ndarray  # uint64 [entry]
@@ -39,28 +40,63 @@ class Chain(NamedTuple):
     """One run of the annealer."""
 
     places: np.ndarray  # float64 [variable]: real numbers, so that a move shifts nothing else
-    before: np.ndarray  # uint64 [variable]: its candidates that lie before it, as bits
     chosen: np.ndarray  # uint64 [variable]: the entry of its present set
-    links: np.ndarray  # uint64 [link, 3]: variables are neighbours where one is in a listed set of the other
     visits: np.ndarray  # int64 [entry]: how often it was the best set for a place that a move weighed
+    links: np.ndarray  # uint64 [link, 3]: variables are neighbours where one is in a listed set of the other
     gaps: np.ndarray  # float64 [gap]: working memory for scores, then cumulative weights
-    options: np.ndarray  # uint64 [gap, 3]: working memory for entries
+    work: np.ndarray  # uint64 [4, gap or variable]
 
 
 @kernel
-def anneal(lists: Lists, chain: Chain, temperatures: np.ndarray, draws: np.ndarray) -> None:
-    """Move every variable once at each temperature. `draws[sweep, variable]` is uniform between 0 and 1."""
+def list_options(
+    ranked: np.ndarray,
+    children: np.ndarray,
+    family_masks: np.ndarray,
+    listed: np.ndarray,
+    starts: np.ndarray,
+    masks: np.ndarray,
+    families: np.ndarray,
+) -> None:
+    """Fill the `starts` and `masks` of `Lists`, and each entry's family, from families that are `ranked` by child.
+
+    A family that scores no better than a subset is left out, and is no longer `listed`.
+    """
+    entry = i = 0
+    for v in range(len(starts) - 1):
+        starts[v] = entry
+        while i < len(ranked) and children[i] == v:
+            family, subsets, i = ranked[i], 0, i + 1
+            mask = family_masks[family]
+            for better in range(uint64(starts[v]), uint64(entry)):
+                subsets += masks[better] & ~mask == 0
+            masks[entry], families[entry], listed[family] = mask, family, subsets == 0
+            entry += subsets == 0
+        masks[entry], families[entry], entry = 0, BARRED, entry + 1
+    starts[-1] = entry
+
+
+@kernel
+def anneal(lists: Lists, moving: np.ndarray, chain: Chain, temperatures: np.ndarray, draws: np.ndarray) -> None:
+    """Move each of `moving` once at each temperature. `draws[sweep, i]` is uniform between 0 and 1."""
+    for v in range(len(chain.places)):
+        before = uint64(0)
+        for link in range(lists.link_starts[v], lists.link_starts[v + 1]):
+            if chain.places[chain.links[link, NEIGHBOUR]] < chain.places[v]:
+                before |= chain.links[link, OWN_BIT]
+        chain.work[_BEFORE, v] = before
+        chain.chosen[v] = _first_within(lists.masks, chain.visits, uint64(lists.starts[v]), before)
     for sweep in range(len(temperatures)):
-        for v in range(len(chain.places)):
+        for i in range(len(moving)):
+            v = moving[i]
             near = chain.links[lists.link_starts[v] : lists.link_starts[v + 1]]
             if len(near) == 0:
                 continue
             _sort_by_place(near, chain.places)
             _score_neighbours(lists, chain, near)
             _add_own_scores(lists, chain, near, v)
-            gap = _draw_gap(chain.gaps[: len(near) + 1], temperatures[sweep], draws[sweep, v])
+            gap = _draw_gap(chain.gaps[: len(near) + 1], temperatures[sweep], draws[sweep, i])
             if gap >= 0:
-                _move(chain, near, v, gap, draws[sweep, v])
+                _move(chain, near, v, gap, draws[sweep, i])
 
 
 @helper
@@ -94,10 +130,10 @@ def _score_neighbours(lists: Lists, chain: Chain, near: np.ndarray) -> None:
         u, bit = near[i, NEIGHBOUR], near[i, THEIR_BIT]
         if_before = if_after = chain.chosen[u]
         if lists.masks[if_after] & bit:
-            if_after = _first_within(lists.masks, chain.visits, if_after, chain.before[u] & ~bit)
-        elif bit & ~chain.before[u]:
-            if_before = _first_within(lists.masks, chain.visits, uint64(lists.starts[u]), chain.before[u] | bit)
-        chain.options[i, _IF_BEFORE], chain.options[i, _IF_AFTER] = if_before, if_after
+            if_after = _first_within(lists.masks, chain.visits, if_after, chain.work[_BEFORE, u] & ~bit)
+        elif bit & ~chain.work[_BEFORE, u]:
+            if_before = _first_within(lists.masks, chain.visits, uint64(lists.starts[u]), chain.work[_BEFORE, u] | bit)
+        chain.work[_IF_BEFORE, i], chain.work[_IF_AFTER, i] = if_before, if_after
         change += lists.scores[if_after] - lists.scores[if_before]
     chain.gaps[len(near)] = change
 
@@ -108,7 +144,7 @@ def _add_own_scores(lists: Lists, chain: Chain, near: np.ndarray, v: int) -> Non
     entry, available = uint64(lists.starts[v]), ~uint64(0)
     for gap in range(len(near), -1, -1):
         entry = _first_within(lists.masks, chain.visits, entry, available)
-        chain.options[gap, _OWN] = entry
+        chain.work[_OWN, gap] = entry
         chain.gaps[gap] += lists.scores[entry]
         if gap:
             available &= ~near[gap - 1, OWN_BIT]
@@ -136,20 +172,20 @@ def _draw_gap(gaps: np.ndarray, temperature: float, draw: float) -> int:
 
 @helper
 def _move(chain: Chain, near: np.ndarray, v: int, gap: int, draw: float) -> None:
-    places, before, chosen = chain.places, chain.before, chain.chosen
+    places, before, chosen = chain.places, chain.work[_BEFORE], chain.chosen
     low = places[near[gap - 1, NEIGHBOUR]] if gap else places[near[0, NEIGHBOUR]] - 1.0
     high = places[near[gap, NEIGHBOUR]] if gap < len(near) else low + 1.0
     # The draw's later digits pick a place in the gap's middle half, so that no two variables share one.
     place = low + (high - low) * (0.25 + 0.5 * (draw * 4096.0 % 1.0))
     if not low < place < high:
         return  # the gap is too narrow for floating point
-    places[v], chosen[v], before[v] = place, chain.options[gap, _OWN], 0
+    places[v], chosen[v], before[v] = place, chain.work[_OWN, gap], 0
     for i in range(len(near)):
         u = near[i, NEIGHBOUR]
         if i < gap:
             before[v] |= near[i, OWN_BIT]
             before[u] &= ~near[i, THEIR_BIT]
-            chosen[u] = chain.options[i, _IF_AFTER]
+            chosen[u] = chain.work[_IF_AFTER, i]
         else:
             before[u] |= near[i, THEIR_BIT]
-            chosen[u] = chain.options[i, _IF_BEFORE]
+            chosen[u] = chain.work[_IF_BEFORE, i]

@@ -6,15 +6,16 @@ sparse candidate algorithm (Friedman, Nachman and Pe'er 1999).
 
 from __future__ import annotations
 
-from itertools import compress, permutations
+from itertools import permutations
 
 import numpy as np
 
 from ..graph.dag import Family, Parents, without_parent
 from ..statistics.counting import padded
-from .associates import associate_arcs, strongest_associates
-from .families import GUESSED_CANDIDATES, Families, first_of_each
+from .associates import associate_arcs
+from .families import BARRED_SCORE, first_of_each, marked
 from .gains import ArcGains
+from .options import GUESSED_CANDIDATES, Options
 
 # These matter where tables are nearly deterministic, and a true parent is hidden among look-alikes. There, lower values
 # of the first three gave longer descriptions. Higher ones of the last four mostly cost time.
@@ -28,36 +29,41 @@ PAIR_BUDGET = 2000  # families
 
 
 class Candidates:
-    """Admits candidate arcs to `families`, from the marginal associations and from the graph as it changes."""
+    """Admits candidate arcs to `options`, from the marginal associations and from the graph as it changes."""
 
-    def __init__(self, families: Families, information: np.ndarray, gains: ArcGains, effort: float) -> None:
-        self._families, self._gains, self._information = families, gains, information
-        self._score, self._constraints = gains.score, gains.constraints
-        self._pool = strongest_associates(information, self._score, self._constraints.allowed, round(POOL * effort))
+    def __init__(self, options: Options, gains: ArcGains, effort: float) -> None:
+        self._options, self._gains, self._constraints = options, gains, gains.families.constraints
+        self._pool = gains.associates.strongest(self._constraints.allowed, round(POOL * effort))
         self._lone_parents = max(round(LONE_PARENTS * effort), round(effort * PAIR_BUDGET / self._constraints.size**2))
         self._widened: set[Family] = set()
         self._screened: set[Family] = set()
 
     def admit_strongest(self) -> None:
         strongest = associate_arcs(self._pool[:, :STRONGEST])
-        self._families.admit(strongest)
+        self._options.admit(strongest)
         self._admit_guesses([(v, p) for p, v in strongest])
 
-    def widen(self, parents: Parents, doubtful: np.ndarray) -> None:
+    def widen(self, parents: Parents, doubtful: np.ndarray) -> list[Family]:
         """Admit whatever could improve the families that are new, even where it would close a cycle today.
 
         Replacing parents costs the most, so that is only tried for `doubtful` children, unless the problem is small.
+        Return the families that are worth extending by the candidates.
         """
         changed = [v for v, members in enumerate(parents) if (v, members) not in self._widened]
-        if changed:
-            self._widened.update(enumerate(parents))
-            self._admit_relatives(parents, changed)
-            self._admit_additions(parents, changed)
-            screened = changed if self._lone_parents >= len(parents) - 1 else [v for v in changed if doubtful[v]]
-            self._admit_replacements(self._bases_to_screen(parents, screened))
+        if not changed:
+            return []
+        self._widened.update(enumerate(parents))
+        self._admit_relatives(parents, changed)
+        self._admit_additions(parents, changed)
+        screened = changed if self._lone_parents >= len(parents) - 1 else [v for v in changed if doubtful[v]]
+        bases = self._bases_to_screen(parents, screened)
+        if bases:
+            self._admit_replacements(bases)
+        return bases
 
     def _admit_guesses(self, pairs: list[tuple[int, int]]) -> None:
-        self._families.admit(sorted(pairs, key=lambda arc: -self._information.item(arc)), GUESSED_CANDIDATES)
+        information = self._gains.associates.information.data
+        self._options.admit(sorted(pairs, key=information.__getitem__, reverse=True), GUESSED_CANDIDATES)
 
     def _admit_relatives(self, parents: Parents, changed: list[int]) -> None:
         """To turn an arc round, the child must become a candidate of its parent, and so must its other parents."""
@@ -67,50 +73,37 @@ class Candidates:
 
     def _admit_additions(self, parents: Parents, changed: list[int]) -> None:
         """Each child's best new parents, even if they gain nothing today: they may once others have gone."""
-        gains = self._gains.shortlisted_additions(parents)[changed]
-        for _ in range(NEW_CANDIDATES):
-            rows, best = np.arange(len(changed)), gains.argmax(axis=1)
-            possible = gains[rows, best] > -np.inf
-            self._families.admit(compress(zip(best.tolist(), changed, strict=True), possible))
-            gains[rows, best] = -np.inf
+        children, extras, gains = self._gains.shortlisted_additions(parents)
+        has_changed = np.zeros(len(parents), bool)
+        has_changed[changed] = True
+        possible = (has_changed[children] & (gains > BARRED_SCORE / 2)).nonzero()[0]
+        best = possible[first_of_each(children[possible], gains[possible], NEW_CANDIDATES)]
+        self._options.admit(zip(extras[best].tolist(), children[best].tolist(), strict=True))
 
     def _bases_to_screen(self, parents: Parents, changed: list[int]) -> list[Family]:
         """Each family less one parent, and each of the strongest associates alone, unless screened before."""
-        constraints, bases = self._constraints, []
-        for v in changed:
-            required = constraints.required[v]
-            bases += [(v, without_parent(parents[v], p)) for p in parents[v] if p not in required]
+        bases: list[Family] = []
+        for v, lone in zip(changed, self._pool[changed, : self._lone_parents].tolist(), strict=True):
+            required = self._constraints.required[v]
+            if len(parents[v]) > 1:
+                bases += [(v, without_parent(parents[v], p)) for p in parents[v] if p not in required]
             if not required:
-                lone = self._pool[v, : self._lone_parents].tolist()
-                bases += [(v, (p,)) for p in lone if p >= 0 and constraints.fits(v, (p,))]
-        bases = [base for base in dict.fromkeys(bases) if base[1] and base not in self._screened]
+                bases += [(v, (p,)) for p in lone if p >= 0]
+        bases = [base for base in dict.fromkeys(bases) if base not in self._screened]
         self._screened.update(bases)
         return bases
 
     def _admit_replacements(self, bases: list[Family]) -> None:
-        """Try the pool beside each base, and admit the families that do best."""
-        if not bases:
-            return
-        families = self._families
-        families.extend(families.add(bases))
+        """Try the pool beside each base, and admit the parents of the families that do best."""
+        options = self._options
         children, members = np.array([v for v, _ in bases]), padded([found for _, found in bases])
-        pool = np.sort(self._pool[children])
-        # Where a base is made of candidates, `extend` has just tried the other candidates.
-        extended = np.array([families.holds(*base) for base in bases])
-        candidates = families.candidates[children, : families.candidate_counts.max()]
-        wanted = (pool >= 0) & ~_among(pool, members) & ~(_among(pool, candidates) & extended[:, None])
-        wanted &= self._constraints.permits_extras(children, members, pool)
-        wanted &= self._score.promising.admits_extras(children, members, pool)
-        gains = self._score.extension_gains(children, members, pool, wanted)
-
-        owners, slots = np.nonzero(gains > self._score.tolerance)
-        best = first_of_each(owners, gains[owners, slots], NEW_REPLACEMENTS)
-        found = zip(owners[best].tolist(), pool[owners, slots][best].tolist(), strict=True)
-        better = [(bases[i][0], (*bases[i][1], extra)) for i, extra in found]
-        families.admit([(p, v) for v, members in better for p in members])
-        families.add(better)
-
-
-def _among(values: np.ndarray, sets: np.ndarray) -> np.ndarray:
-    """`[i, j]`: is `values[i, j]` in `sets[i]`?"""
-    return np.asarray((values[:, :, None] == sets[:, None, :]).any(axis=2))
+        pool = self._pool[children]
+        # Where a base is made of candidates, the search will itself try the other candidates.
+        is_option = options.are_candidates(children, members).all(axis=1, keepdims=True)
+        owners, slots = marked((pool >= 0) & ~(options.are_candidates(children, pool) & is_option))
+        extras = pool[owners, slots]
+        gains = options.families.extend(children, members, owners, extras, on_a_guess=True).gains
+        gaining = (gains > self._gains.tolerance).nonzero()[0]
+        best = gaining[first_of_each(owners[gaining], gains[gaining], NEW_REPLACEMENTS)]
+        found = zip(owners[best].tolist(), extras[best].tolist(), strict=True)
+        options.admit([(p, bases[i][0]) for i, extra in found for p in (*bases[i][1], extra)])

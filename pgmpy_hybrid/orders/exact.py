@@ -9,25 +9,24 @@ import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents
-from ..scores.base import Score
-from ..statistics.counting import requests
+from .families import Families, marked
 
 MAX_EXACT_VARIABLES = 10  # 5,120 families, about as many as the search over orders would score
 
 
-def best_dag(score: Score, constraints: Constraints) -> Parents:
+def best_dag(families: Families, constraints: Constraints) -> Parents:
     """The highest-scoring DAG within the constraints."""
     size = constraints.size
     subsets = np.arange(1 << size)
     # A tie goes to the smaller family.
-    families = _all_families(score, constraints) - score.tolerance * np.bitwise_count(subsets)
-    sinks = _best_sinks(_best_within(families))
+    scores = _all_families(families, constraints) - families.score.tolerance * np.bitwise_count(subsets)
+    sinks = _best_sinks(_best_within(scores))
     parents: Parents = [()] * size
     left = (1 << size) - 1
     while left:
         child = int(sinks[left])
         left ^= 1 << child
-        chosen = int(np.where(subsets & ~left, -np.inf, families[child]).argmax())
+        chosen = int(np.where(subsets & ~left, -np.inf, scores[child]).argmax())
         parents[child] = tuple(v for v in range(size) if chosen >> v & 1)
     return parents
 
@@ -53,8 +52,8 @@ def _best_sinks(within: np.ndarray) -> np.ndarray:
     return sinks
 
 
-def _all_families(score: Score, constraints: Constraints) -> np.ndarray:
-    """`[child, parent set as bits]`; -inf where the constraints bar the family.
+def _all_families(families: Families, constraints: Constraints) -> np.ndarray:
+    """`[child, parent set as bits]`; lower than any score where the constraints bar the family.
 
     Each family is asked for as a base, extended by one variable lower than any in the base, so that they share work.
     """
@@ -62,16 +61,16 @@ def _all_families(score: Score, constraints: Constraints) -> np.ndarray:
     variables, subsets = np.arange(size), np.arange(1 << size)
     required = np.array([sum(1 << p for p in found) for found in constraints.required])
     allowed = constraints.allowed.T @ (1 << variables)
-    children, base_sets = np.nonzero(subsets & ~allowed[:, None] == 0)
+    children, base_sets = marked((subsets & ~allowed[:, None] == 0) & (subsets % 2 == 0))  # others have no lower extra
     bases = np.where(base_sets[:, None] >> variables & 1, variables, -1)
 
     extended_sets = base_sets[:, None] | 1 << variables
     is_lowest = base_sets[:, None] & ((2 << variables) - 1) == 0
     has_required = required[children, None] & ~extended_sets == 0
-    wanted = is_lowest & has_required & constraints.permits_extras(children, bases, variables)
-    owners, extras = np.nonzero(wanted)
+    owners, extras = marked(is_lowest & has_required & constraints.allowed.T[children])
 
+    found = families.extend(children, bases, owners, extras)
     values = np.full((size, 1 << size), -np.inf)
-    values[children[owners], extended_sets[wanted]] = score.extended(requests(children, bases, extras, owners))
-    values[required == 0, 0] = score.families(range(size), [()] * size)[required == 0]
+    values[children[owners], extended_sets[owners, extras]] = families.scores[found.larger]
+    values[required == 0, 0] = families.scores[found.bases[base_sets == 0]][required == 0]
     return values

@@ -14,20 +14,18 @@ from ..graph.dag import Parents
 from ..runtime.progress import Progress
 from .candidates import Candidates
 from .gains import ArcGains
-from .search import OrderSearch, Pace
+from .search import IDLE_NATS, OrderSearch, Pace
 
 # At effort 1. Rounds grow with the effort, and runs and beam each with its square root.
-MAX_ROUNDS = 12  # only dense graphs still gain by then
+MAX_ROUNDS = 16  # only dense graphs still gain by then
 RUNS = 6  # two from each starting temperature
 BEAM = 6  # twice as many measured no better
-QUICK_LOOK = Pace(runs=3, beam=2)  # a first round, where few variables are in doubt. There, a full one seldom gained
+QUICK_LOOK = Pace(runs=2, beam=2)  # a first round, where few variables are in doubt. There, a full one seldom gained
 FEW_IN_DOUBT = 0.25  # of the variables
-IDLE_NATS = 0.02  # a variable. A round that gains less has only traded near-ties
 
 
 def refine(
     starts: list[Parents],
-    information: np.ndarray,
     search: OrderSearch,
     gains: ArcGains,
     effort: float,
@@ -39,25 +37,25 @@ def refine(
     Most of the work goes to the variables that `doubtful` marks, which by default are all, and to those that change.
     """
     doubtful = np.ones(search.constraints.size, bool) if doubtful is None else doubtful.copy()
-    full = Pace(runs=math.ceil(RUNS * effort**0.5), beam=math.ceil(BEAM * effort**0.5))
+    full = Pace(math.ceil(RUNS * effort**0.5), math.ceil(BEAM * effort**0.5), hasty=effort <= 1)
     pace = min(full, QUICK_LOOK) if doubtful.mean() < FEW_IN_DOUBT else full
     for start in reversed(starts):
         search.move_to(start)
-    candidates = Candidates(search.families, information, gains, effort)
+    candidates = Candidates(search.options, gains, effort)
     candidates.admit_strongest()
-    candidates.widen(search.parents, doubtful)
+    bases = candidates.widen(search.parents, doubtful)
     search.score_small_families(pace)
     idle_rounds = 0
     for done in range(math.ceil(MAX_ROUNDS * effort)):
-        candidates.widen(search.parents, doubtful)
         before = search.parents
-        gained = search.improve(pace, doubtful if done else None)
+        gained = search.improve(pace, bases, doubtful if done else None)
         progress.advance(2 / (done + 2) / (done + 3))  # these sum to 1, however many rounds it takes
         idle_rounds = 0 if gained > IDLE_NATS * search.constraints.size else idle_rounds + 1
         if idle_rounds >= effort:
             break
         pace = full
         doubtful |= changed_variables(before, search.parents)
+        bases = candidates.widen(search.parents, doubtful)
     return search.parents
 
 

@@ -29,6 +29,9 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], seconds: float) -> list[Result]:
         """`[function(item) for item in items]`, shared out if the guess of `seconds` for them all makes that pay."""
+        others = min(self.count, len(items), 1 + int(seconds / _WORTH_SHARING)) - 1
+        if others < 1:
+            return [function(item) for item in items]
         results: list[Any] = [None] * len(items)
         waiting = list(range(len(items) - 1, -1, -1))
 
@@ -43,7 +46,6 @@ class Workers:
             finally:
                 waiting.clear()  # an error or Ctrl-C stops the other threads after their present task
 
-        others = min(self.count, len(items), 1 + int(seconds / _WORTH_SHARING)) - 1
         futures = [self._pool.submit(drain) for _ in range(others)]
         drain()
         for future in futures:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..kernels.reduce import BDEU, BDS, BIC, DIRICHLET, PENALISED
 from ..runtime.workers import Workers
 from ..statistics.counting import measure_all
 from ..statistics.measures import new_measure
+from ..statistics.screening import Screen
 from ..statistics.table import Table
 from .priors import SPARSENESS_FEE, arc_costs, default_priors, uniform_priors
 from .tables import TableScore
@@ -33,7 +35,7 @@ class CountedScore(TableScore):
 
     def __init__(self, name: str, table: Table, workers: Workers, max_cells: float = math.inf) -> None:
         super().__init__(table, max_cells)
-        self._table, self._workers = table, workers
+        self._name, self._table, self._workers = name, table, workers
         self._arc_costs = np.zeros(table.variables + 1)  # the last serves both `nothing` and the padding of -1
         self._family_cost = 0.0
         if name == DEFAULT_SCORE:
@@ -50,6 +52,15 @@ class CountedScore(TableScore):
         fit = measure_all(self._table, batch, self._measure, self._workers)[0]
         base_costs = self._arc_costs[batch.parents].sum(axis=1).repeat(batch.starts[1:] - batch.starts[:-1])
         return fit - (base_costs + self._arc_costs[batch.extras] + self._family_cost)
+
+    def hopeful(self, children: np.ndarray, bases: np.ndarray) -> np.ndarray:
+        return self._screen.dependent(children, bases) if self._screen else super().hopeful(children, bases)
+
+    @cached_property
+    def _screen(self) -> Screen | None:
+        """Under the other scores, a parent can gain though it says no more than chance would."""
+        is_strict = self._name in (DEFAULT_SCORE, "bic-d")
+        return Screen(self._table, self._workers) if is_strict and Screen.suits(self._table) else None
 
     def gains(self, batch: Requests) -> np.ndarray:
         """What each extra adds to its base's score, with both measured on the rows that hold them all."""

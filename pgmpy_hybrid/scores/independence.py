@@ -14,15 +14,16 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import chdtri
 
+from ..kernels.measure import Requests
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
-from ..statistics.counting import requests
 from ..statistics.information import Dependence, dependence, pair_matrix
 from ..statistics.table import Table
 
 SIGNIFICANCE_LEVEL = 0.01
 _ROWS_PER_CELL = 5  # with fewer, chi-square no longer describes G
 _LEAST_FILL = 0.5  # a table counts as at least this share of its cells, so that hopeless ones need no counting
+_LISTED_FREEDOM = 2048  # nearly all tests have fewer degrees, and their critical values take 2 ms to list
 _SYNERGY = 1.5  # several variables can say more together than the sum of what each says
 
 
@@ -40,6 +41,10 @@ class Verdicts(NamedTuple):
     information: np.ndarray  # nats; infinite where nothing was measured
     vacuous: np.ndarray  # bool: the set fixes one end's value, so it would separate that end from anything
 
+    @classmethod
+    def unmeasured(cls, tests: int) -> Verdicts:
+        return cls(np.zeros(tests, bool), np.full(tests, np.inf), np.zeros(tests, bool))
+
 
 class IndependenceTest(Protocol):
     @property
@@ -50,7 +55,7 @@ class IndependenceTest(Protocol):
         """Test every pair, given nothing."""
 
     def conditional(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Verdicts:
-        """Test `x[i]` and `y[i]` given `given[i]`, which is padded with -1."""
+        """Test `x[i]` and `y[i]` given `given[i]`, which is padded with -1 at its end."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +75,11 @@ class InformationTest:
         if not self.table.is_complete:
             return self._marginal_with_holes()
         # Pairs with the same numbers of states share a limit.
-        sizes, kinds = np.unique(self._seen_states[:-1], return_inverse=True)
-        sparse = self._too_sparse(np.outer(sizes, sizes), self.table.sample_size)
-        limits = np.where(sparse, -1, self._limits(np.outer(sizes - 1, sizes - 1), self.table.sample_size))
-        return Marginals(self.information < limits[kinds][:, kinds], sparse[kinds][:, kinds])
+        states, rows = self._seen_states[:-1], self.table.sample_size
+        sizes = np.array(sorted(set(states.tolist())))
+        kinds, sparse = sizes.searchsorted(states), self._too_sparse(sizes[:, None] * sizes, rows)
+        limits = np.where(sparse, -1, self._limits((sizes[:, None] - 1) * (sizes - 1), rows))
+        return Marginals(self.information < limits.take(kinds, 1)[kinds], sparse.take(kinds, 1)[kinds])
 
     def _marginal_with_holes(self) -> Marginals:
         independent, untested = np.zeros((2, *self.information.shape), bool)
@@ -87,50 +93,56 @@ class InformationTest:
         return Marginals(independent | independent.T, untested | untested.T)
 
     def conditional(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Verdicts:
-        states, all_rows = self._seen_states, self.table.sample_size
-        strata = states[given].prod(axis=1)  # the padding reads the last entry, which is 1
-        least_cells = strata * states[x] * states[y] * _LEAST_FILL
+        states, all_rows, members = self._seen_states, self.table.sample_size, given.T.copy()
+        strata, x_states, y_states = states[members].prod(axis=0), states[x], states[y]  # the padding reads a 1
+        least_cells = strata * x_states * y_states * _LEAST_FILL
         hopeful = ~self._too_sparse(least_cells, all_rows)
         if self.table.is_complete:  # the bound needs every pair measured on the same rows
-            most_freedom = strata * (states[x] - 1) * (states[y] - 1)
-            hopeful &= self._least_information(x, y, given) < self._limits(most_freedom, all_rows)
-        verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x), bool))
-        if not len(run := np.flatnonzero(hopeful)):
-            return verdicts
-        found = dependence(self.table, requests(x[run], given[run], y[run]), self.workers)
-        sparse = self._too_sparse(np.maximum(found.area, least_cells[run]), found.rows)
-        verdicts.independent[run] = ~sparse & (found.information < self._limits(found.freedom, found.rows))
-        verdicts.information[run] = np.where(found.rows > 0, found.information, np.inf)
-        verdicts.vacuous[run] = found.freedom == 0
+            most_freedom = strata * (x_states - 1) * (y_states - 1)
+            hopeful &= self._least_information(x, y, members) < self._limits(most_freedom, all_rows)
+        verdicts, run = Verdicts.unmeasured(len(x)), hopeful.nonzero()[0]
+        if len(run):
+            found = dependence(self.table, Requests(x[run], given[run], np.arange(len(run) + 1), y[run]), self.workers)
+            information = found.information
+            sparse = self._too_sparse(np.maximum(found.area, least_cells[run]), found.rows)
+            verdicts.independent[run] = ~sparse & (information < self._limits(found.freedom, found.rows))
+            verdicts.information[run] = np.where(found.rows > 0, information, np.inf)
+            verdicts.vacuous[run] = found.freedom == 0
         return verdicts
 
-    def _least_information(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> np.ndarray:
+    def _least_information(self, x: np.ndarray, y: np.ndarray, members: np.ndarray) -> np.ndarray:
         """I(X;Y|Z) >= I(X;Y) - min(I(X;Z), I(Y;Z)). For several variables, I(X;Z) is guessed from what each says."""
-        present = given >= 0
-        about_x, about_y = ((self.information[end[:, None], given] * present).sum(axis=1) for end in (x, y))
-        explained = np.minimum(about_x, about_y) * np.where(present.sum(axis=1) > 1, _SYNERGY, 1)
+        present = members >= 0
+        about_x, about_y = self.information[x, members] * present, self.information[y, members] * present
+        explained = np.minimum(about_x.sum(axis=0), about_y.sum(axis=0))
+        if len(members) > 1:
+            explained[present[1]] *= _SYNERGY
         return np.asarray(self.information[x, y] - explained)
 
     @cached_property
     def _seen_states(self) -> np.ndarray:
         """`[variable]`: how many of its states occur."""
         table = self.table
-        is_state = np.arange(len(table.totals)) - table.first_state[table.owners] < table.states[table.owners]
-        return np.bincount(table.owners, is_state & (table.totals > 0))
+        totals = np.concatenate([[0], (table.totals > 0).cumsum()])
+        return np.asarray(totals[table.first_state + table.states] - totals[table.first_state], float)
 
     def _limits(self, freedom: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
         """The information below which a table shows independence."""
         if self.threshold is not None:
             return np.full(freedom.shape, self.threshold)
-        distinct = np.unique(freedom)
-        critical = np.array([_critical_value(value, self.significance_level) for value in distinct.tolist()])
-        return np.asarray(critical[distinct.searchsorted(freedom)] / (2 * np.maximum(rows, 1e-300)))
+        listed = _critical_values(self.significance_level)
+        critical = listed.take(freedom.astype(np.int64), mode="clip")
+        if (is_large := freedom >= _LISTED_FREEDOM).any():
+            distinct, places = np.unique(freedom[is_large], return_inverse=True)
+            critical[is_large] = chdtri(distinct, self.significance_level)[places]
+        return np.asarray(critical / (2 * np.maximum(rows, 1e-300)))
 
     def _too_sparse(self, cells: np.ndarray, rows: np.ndarray | float) -> np.ndarray:
         """A fixed threshold needs only some row."""
-        return np.asarray((rows <= 0) | (_ROWS_PER_CELL * cells > rows) & (self.threshold is None))
+        return np.asarray(np.maximum(cells * (_ROWS_PER_CELL if self.threshold is None else 0), 1e-300) > rows)
 
 
-@lru_cache(maxsize=1 << 14)
-def _critical_value(freedom: float, significance_level: float) -> float:
-    return float(chdtri(max(freedom, 1), significance_level))
+@lru_cache(maxsize=8)
+def _critical_values(significance_level: float) -> np.ndarray:
+    """`[degrees of freedom]`, of which there is taken to be at least one."""
+    return np.asarray(chdtri(np.arange(_LISTED_FREEDOM).clip(1), significance_level))

@@ -34,7 +34,7 @@ class MixedTest(InformationTest):
     def conditional(self, x: np.ndarray, y: np.ndarray, given: np.ndarray) -> Verdicts:
         run = np.arange(len(x)) if self.table.is_complete else self._worth_running(x, y, given)
         found = any_dependence(self.known, requests(x[run], given[run], y[run]), self.workers)
-        verdicts = Verdicts(np.zeros(len(x), bool), np.full(len(x), np.inf), np.zeros(len(x), bool))
+        verdicts = Verdicts.unmeasured(len(x))
         verdicts.independent[run], verdicts.vacuous[run] = self._separates(found), found.freedom == 0
         verdicts.information[run] = np.where(found.rows > 0, found.information, np.inf)
         return verdicts

@@ -5,27 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import singledispatch
-from itertools import chain
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from ..graph.dag import Parents, arcs, without_parent
-from ..kernels.measure import Requests, measure_rows, new_scratch
+from ..kernels.measure import Requests, Scratch, measure_rows, new_scratch
 from ..kernels.reduce import INFORMATION, Measure
 from ..runtime.workers import Workers
 from .table import Table
 
 TASK_SECONDS = 0.02  # compiled code ignores Ctrl-C, so no call to it may be long
-_LEAST_TASK_SECONDS = 2e-4  # a call from Python costs about a tenth of this
-_TASKS_A_THREAD = 4  # tables differ in cost, so a few tasks each keep the threads level
+_LEAST_TASK_SECONDS = 1e-4  # a call from Python costs about a tenth of this
+_TASKS_A_THREAD = 1.3  # of what is left. Tables differ in cost, so no thread takes its whole share at once
+_REDUCING_SECONDS = 4e-7  # to turn a table's counts into a value
 
 
 def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
     """Sets of variables as the rows of an array, filled up with -1."""
-    sizes = np.fromiter(map(len, sets), np.int64, len(sets))
-    result = np.full((len(sets), sizes.max(initial=0)), -1)
-    result[np.arange(result.shape[1]) < sizes[:, None]] = np.fromiter(chain.from_iterable(sets), np.int64)
-    return result
+    width = max(map(len, sets), default=0)
+    columns = np.fromiter(chain.from_iterable(zip_longest(*sets, fillvalue=-1)), np.int64, width * len(sets))
+    return columns.reshape(width, len(sets)).T.copy()
 
 
 def requests(
@@ -58,19 +58,42 @@ def table_seconds(table: Table) -> float:
 @singledispatch  # a `SpreadTable` has its own
 def measure_all(table: Table, batch: Requests, measure: Measure, workers: Workers, share: bool = True) -> np.ndarray:
     """`[value, extra]`: see `reduce_tallies`. `share=False` is for callers that already run on a worker."""
-    size = len(batch.extras)
+    size, bases = len(batch.extras), len(batch.children)
     out = np.empty((size, 5 if measure.kind == INFORMATION else 1))
-    seconds = size * table_seconds(table)
-    shared_tasks = min(_TASKS_A_THREAD * workers.count, seconds / _LEAST_TASK_SECONDS) if share else 1
-    step = max(1, math.ceil(size / max(seconds / TASK_SECONDS, shared_tasks, 1)))
-    shape = max(table.variables, batch.parents.shape[1]), table.rows, int(table.widths.max())
+    seconds = (size + min(size, bases)) * (_REDUCING_SECONDS + _counter(table, workers).seconds / 3)
 
-    def run(low: int) -> None:
-        if getattr(workers.local, "shape", None) != shape:
-            workers.local.shape, workers.local.scratch = shape, new_scratch(*shape, sorting=False)
-        first = int(batch.starts.searchsorted(low, "right")) - 1
-        while not measure_rows(table, batch, measure, workers.local.scratch, low, min(low + step, size), first, out):
-            workers.local.scratch = new_scratch(*shape, sorting=True)
+    def run(span: tuple[int, int]) -> None:
+        counter, first = _counter(table, workers), int(batch.starts.searchsorted(span[0], "right")) - 1
+        while not measure_rows(table, batch, measure, counter.scratch, *span, first, out):
+            counter.scratch = new_scratch(*counter.shape, sorting=True)
 
-    workers.map(run, range(0, size, step), seconds if share else 0.0)
+    workers.map(run, _spans(size, seconds, workers.count if share else 1), seconds if share else 0.0)
     return out.T
+
+
+class _Counter:
+    """What one thread keeps from batch to batch, for tables of one shape."""
+
+    def __init__(self, table: Table, last: _Counter | None) -> None:
+        self.table, self.seconds = table, table_seconds(table)
+        self.shape = table.variables, table.rows, int(table.widths.max())
+        is_alike = last is not None and last.shape == self.shape
+        self.scratch: Scratch = last.scratch if last and is_alike else new_scratch(*self.shape, sorting=False)
+
+
+def _counter(table: Table, workers: Workers) -> _Counter:
+    counter: _Counter | None = getattr(workers.local, "counter", None)
+    if counter is None or counter.table is not table:
+        counter = workers.local.counter = _Counter(table, counter)
+    return counter
+
+
+def _spans(size: int, seconds: float, threads: int) -> list[tuple[int, int]]:
+    """Ranges of tables, each for one call. They get shorter towards the end, so that the threads finish together."""
+    a_second, spans, low = size / max(seconds, 1e-9), [], 0
+    while low < size:
+        share = (size - low) / (_TASKS_A_THREAD * threads) if threads > 1 else size
+        high = low + math.ceil(min(max(share, _LEAST_TASK_SECONDS * a_second), TASK_SECONDS * a_second))
+        spans.append((low, min(high, size)))
+        low = high
+    return spans
