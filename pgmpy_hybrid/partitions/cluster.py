@@ -17,7 +17,7 @@ from weakref import WeakSet
 from ..runtime.progress import Progress
 from ..statistics.parts import Result
 
-_FAN_IN = 8  # results that one task combines, so that no worker holds more of them at a time
+_FAN_IN = 16  # results that one task combines, so that no worker holds more of them at a time
 _TICK = 0.2  # seconds between moves of the progress bar
 
 Graph = dict[Any, Any]
@@ -118,8 +118,9 @@ class DaskParts:
             self._held, self._held_by = self._start(get, *self._recipe(get), share=1.0), get
             awaited = self._held
         keys = _add_tasks(graph, partial(_with, function, shared), [[part] for part in self._held])
-        while len(keys) > 1 or len(graph) <= 2:  # a lone result is combined too
-            keys = _add_tasks(graph, combine, [[keys[low : low + _FAN_IN]] for low in range(0, len(keys), _FAN_IN)])
+        while len(keys) > _FAN_IN:
+            keys = [_add_task(graph, combine, keys[low : low + _FAN_IN]) for low in range(0, len(keys), _FAN_IN)]
+        keys = [_add_task(graph, combine, keys)]
         (result,) = self._start(get, graph, keys, share=0.0)
         return self._wait(result, awaited) if _client_of(get) else result
 
@@ -178,6 +179,11 @@ class DaskParts:
 def _client_of(get: Any) -> Any:
     owner = getattr(get, "__self__", None)
     return owner if hasattr(owner, "scheduler_info") else None
+
+
+def _add_task(graph: Graph, function: Callable[..., Any], argument: Any) -> Any:
+    graph[key := f"pgmpy_hybrid-{uuid4().hex}"] = (function, argument)
+    return key
 
 
 def _add_tasks(graph: Graph, function: Callable[..., Any], inputs: list[list[Any]]) -> list[Any]:

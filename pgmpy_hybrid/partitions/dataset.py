@@ -24,7 +24,7 @@ from ..statistics.thinning import is_tall
 from .cluster import Cluster, DaskParts
 from .drawing import drawn_rows, search_rows
 from .encoding import Encoding, encoded, gaps_and_weights, merged_gaps_and_weights
-from .frames import with_weights
+from .frames import no_rows, with_weights
 from .judging import judge
 from .survey import Survey, listed, merged_surveys, survey_of
 
@@ -37,7 +37,7 @@ class SpreadDataset(Dataset):
     def __init__(
         self, cluster: Cluster, parts: DaskParts, survey: Survey, encoding: Encoding, kind: str | None
     ) -> None:
-        self.cluster, self.frame, self.labels, self.intervened = cluster, survey.head, encoding.labels, {}
+        self.cluster, self.frame, self.labels, self.intervened = cluster, no_rows(cluster.frame), encoding.labels, {}
         readings = [verdict.reading for verdict in encoding.verdicts]
         self._describe(readings)
         self.values = {v: np.empty(0) for v in self.scales}
@@ -48,7 +48,7 @@ class SpreadDataset(Dataset):
             for tally, verdict in zip(survey.tallies, encoding.verdicts, strict=True)
             if not verdict.reading.ignored_as
         )
-        if survey.heaviest or min(known) < survey.rows:  # otherwise the survey has said it all
+        if survey.heaviest or min(known, default=0) < survey.rows:  # otherwise the survey has said it all
             self.gappy, weighing = parts.total(gaps_and_weights, merged_gaps_and_weights, encoding, survey.heaviest)
             if survey.heaviest:
                 top, unit, self.weight_kind = weighing.scaling(survey.heaviest, kind)
@@ -97,9 +97,9 @@ def read_dataset(
         with cluster.naming_the_unreadable():
             survey = parts.total(survey_of, merged_surveys)
         if is_tall(survey.rows):
-            return SpreadDataset(
-                cluster, parts, survey, Encoding(labels, judge(parts, survey, labels, declared, named)), kind
-            )
+            dtypes = dict(zip(frame.columns, frame.dtypes, strict=True))
+            verdicts = judge(parts, survey, {label: dtypes[label] for label in labels}, declared, named)
+            return SpreadDataset(cluster, parts, survey, Encoding(labels, verdicts), kind)
         parts.release()
     if WEIGHT_COLUMN in frame.columns:
         frame = frame[frame[WEIGHT_COLUMN] > 0] if survey.rows else frame.head(1, npartitions=-1, compute=False)

@@ -33,17 +33,12 @@ class Encoding(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    """Those that have some value."""
+    """A partition in the codes of the whole frame."""
 
     codes: np.ndarray
     values: dict[int, np.ndarray]
     weights: np.ndarray | None
-
-    def gaps(self, states: np.ndarray) -> np.ndarray:
-        """`[variable]`: does any row lack it?"""
-        gaps = self.codes[:-1].max(axis=1, initial=0) == states
-        gaps[list(self.values)] = [np.isnan(own).any() for own in self.values.values()]
-        return np.asarray(gaps)
+    gaps: np.ndarray  # [variable]: does any of them lack it?
 
 
 class Weighing(NamedTuple):
@@ -76,7 +71,7 @@ def gaps_and_weights(part: Listed, encoding: Encoding, heaviest: float) -> tuple
     weights = np.empty(0) if rows.weights is None else rows.weights
     shares = weights / heaviest
     sums = np.array([len(weights), np.count_nonzero(weights > SMALL_WEIGHT), shares.sum(), shares @ shares])
-    return rows.gaps(encoding.states), Weighing(_examples(weights), sums)
+    return rows.gaps, Weighing(_examples(weights), sums)
 
 
 def merged_gaps_and_weights(results: list[tuple[np.ndarray, Weighing]]) -> tuple[np.ndarray, Weighing]:
@@ -92,7 +87,7 @@ def _examples(weights: np.ndarray) -> np.ndarray:
 def encoded(part: Listed, encoding: Encoding, gaps: np.ndarray, units_a_weight: float) -> Part:
     """`gaps[variable]` is that of the whole frame. With no units a weight, each row is one."""
     rows, states = _translated(part, encoding), encoding.states
-    if (rows.gaps(states) & ~gaps).any():  # the kernels would count past the end of a table
+    if (rows.gaps & ~gaps).any():  # the kernels would count past the end of a table
         raise ValueError(f"Partition {part.number} has other values than when it was first read.")
     units = (
         np.maximum(np.rint(rows.weights * units_a_weight), 1) if rows.weights is not None and units_a_weight else None
@@ -101,27 +96,32 @@ def encoded(part: Listed, encoding: Encoding, gaps: np.ndarray, units_a_weight: 
 
 
 def _translated(part: Listed, encoding: Encoding) -> _Rows:
-    codes, values, known = part.codes, {}, np.zeros(part.survey.rows, bool)
-    are_all_known = False
+    codes, values, gaps = part.codes, {}, np.zeros(len(encoding.labels), bool)
     for v, (label, (reading, code_of)) in enumerate(zip(encoding.labels, encoding.verdicts, strict=True)):
+        gap, counts = len(reading.column.states) * reading.has_states, part.survey.tallies[v].counts
+        if v not in part.unlisted:
+            lookup = np.array([*(code_of.get(value, gap) for value in counts), gap], np.uint16)
+            occurring = np.flatnonzero([*counts.values(), part.survey.rows - sum(counts.values())])
+            gaps[v] = reading.has_states and gap in lookup[occurring]
+            if (lookup[occurring] != occurring).any():  # mostly the partition's own codes are right already
+                codes = codes.copy() if codes is part.codes else codes
+                lookup.take(part.codes[v], out=codes[v], mode="clip")
         if reading.measured:
             values[v] = _numbers(part, v, reading.measured.scale, label)
-            known |= ~np.isnan(values[v])
-        if v in part.unlisted:
-            continue
-        gap, counts = len(reading.column.states) * reading.has_states, part.survey.tallies[v].counts
-        lookup = np.array([*(code_of.get(value, gap) for value in counts), gap], np.uint16)
-        occurs = np.array([*counts.values(), part.survey.rows - sum(counts.values())]) > 0
-        if (lookup != np.arange(len(lookup)))[occurs].any():  # mostly the partition's own codes are right already
-            codes = codes.copy() if codes is part.codes else codes
-            lookup.take(part.codes[v], out=codes[v], mode="clip")
-        are_all_known |= bool((lookup[occurs] < gap).all())
-        if not are_all_known:
-            known |= codes[v] < gap
-    if are_all_known or known.all():
-        return _Rows(codes, values, part.weights)
-    weights = None if part.weights is None else part.weights[known]
-    return _Rows(codes.compress(known, axis=1), {v: own[known] for v, own in values.items()}, weights)
+            gaps[v] = np.isnan(values[v]).any()
+    used = [v for v, verdict in enumerate(encoding.verdicts) if not verdict.reading.ignored_as]
+    rows = _Rows(codes, values, part.weights, gaps)
+    return _without_blanks(rows, used, encoding.states) if used and gaps[used].all() else rows
+
+
+def _without_blanks(rows: _Rows, used: list[int], states: np.ndarray) -> _Rows:
+    """Less the rows that lack all the variables that are used."""
+    missing = np.array([np.isnan(rows.values[v]) if v in rows.values else rows.codes[v] == states[v] for v in used])
+    if (kept := ~missing.all(axis=0)).all():
+        return rows
+    gaps, weights = rows.gaps.copy(), None if rows.weights is None else rows.weights[kept]
+    gaps[used] = (missing & kept).any(axis=1)
+    return _Rows(rows.codes.compress(kept, axis=1), {v: own[kept] for v, own in rows.values.items()}, weights, gaps)
 
 
 def _numbers(part: Listed, v: int, scale: Scale, label: Hashable) -> np.ndarray:

@@ -30,19 +30,19 @@ class Verdict(NamedTuple):
 
 
 def judge(
-    parts: Parts, survey: Survey, labels: list[Hashable], declared: list[Any], named: set[Hashable]
+    parts: Parts, survey: Survey, dtypes: dict[Hashable, Any], declared: list[Any], named: set[Hashable]
 ) -> list[Verdict]:
-    """`named` are the caller's measurements."""
+    """`dtypes` has each variable's, under its label. `named` are the caller's measurements."""
     unlisted = [v for v, tally in enumerate(survey.tallies) if tally.is_cut_short]
     share = min(_SAMPLED_ROWS, _SAMPLED_CELLS / max(len(unlisted), 1)) / survey.rows
     samples = dict(zip(unlisted, parts.total(_sampled, _joined, unlisted, share), strict=True)) if unlisted else {}
     verdicts, problems = [], {}
-    for v, (label, tally) in enumerate(zip(labels, survey.tallies, strict=True)):
+    for v, (label, tally) in enumerate(zip(dtypes, survey.tallies, strict=True)):
         try:
             if v in samples:
                 verdicts.append(_by_sample(label, samples[v], tally, declared[v], named))
             else:
-                verdicts.append(_by_counts(label, survey.head[label].dtype, tally, declared[v], named))
+                verdicts.append(_by_counts(label, dtypes[label], tally, declared[v], named))
         except ColumnError as problem:
             problems[label] = problem
     if problems:

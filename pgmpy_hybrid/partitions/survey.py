@@ -36,7 +36,6 @@ class Survey(NamedTuple):
     """Of the rows that have a weight."""
 
     rows: int
-    head: pd.DataFrame  # no rows, but the types that the rows have
     tallies: list[Tally]
     heaviest: float  # 0 where there are no weights
 
@@ -80,7 +79,7 @@ def listed(frame: pd.DataFrame, number: int, labels: list[Hashable], declared: C
         for v, own in enumerate(values)
     ]
     heaviest = 0.0 if weights is None else float(weights.max(initial=0))
-    return Listed(number, Survey(len(frame), frame.iloc[:0].copy(), tallies, heaviest), codes, unlisted, weights)
+    return Listed(number, Survey(len(frame), tallies, heaviest), codes, unlisted, weights)
 
 
 def _numbered(array: Any, is_declared: bool, out: np.ndarray) -> list[Hashable] | None:
@@ -93,7 +92,8 @@ def _numbered(array: Any, is_declared: bool, out: np.ndarray) -> list[Hashable] 
     if len(found.values) > MAX_STATES:
         return None
     out[:] = found.codes
-    np.minimum(out, len(found.values), out=out)  # in 16 bits, the -1 of a gap is the highest code
+    if found.codes.min() < 0:
+        np.minimum(out, len(found.values), out=out)  # in 16 bits, the -1 of a gap is the highest code
     return found.values
 
 
@@ -112,8 +112,7 @@ def survey_of(part: Listed) -> Survey:
 
 def merged_surveys(surveys: list[Survey]) -> Survey:
     tallies = [_merged_tallies(own) for own in zip(*(survey.tallies for survey in surveys), strict=True)]
-    head = next((survey.head for survey in surveys if survey.rows), surveys[0].head)
-    return Survey(sum(survey.rows for survey in surveys), head, tallies, max(survey.heaviest for survey in surveys))
+    return Survey(sum(survey.rows for survey in surveys), tallies, max(survey.heaviest for survey in surveys))
 
 
 def _merged_tallies(tallies: tuple[Tally, ...]) -> Tally:

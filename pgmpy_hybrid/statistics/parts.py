@@ -76,3 +76,16 @@ def added(results: list[Any]) -> Any:
     if isinstance(results[0], list | tuple):
         return [added(list(alike)) for alike in zip(*results, strict=True)]
     return sum(results[1:], results[0])
+
+
+def narrowed(counts: np.ndarray) -> np.ndarray:
+    """Whole numbers from 0 up, in the smallest type that holds them, since they are to be sent."""
+    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
+
+
+def added_counts(results: list[np.ndarray]) -> np.ndarray:
+    """The sum of arrays that are `narrowed`, which is so too."""
+    total = np.zeros(results[0].shape, np.min_scalar_type(sum(int(counts.max(initial=0)) for counts in results)))
+    for counts in results:
+        total += counts
+    return total

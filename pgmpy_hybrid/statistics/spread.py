@@ -15,7 +15,7 @@ from ..runtime.workers import Workers
 from . import summing
 from .counting import measure_all, requests
 from .information import PairMatrix, PairValue, dependence, pair_matrix, symmetric
-from .parts import OnePart, Part, Parts, Result, added
+from .parts import OnePart, Part, Parts, Result, added, added_counts
 from .table import Table, build_table, new_codes, reweighted, rows_in_state
 
 _BLOCK_PAIRS = 1 << 19  # measured at a time; their tables fill about one pass
@@ -90,7 +90,7 @@ def _measure_all(table: SpreadTable, batch: Requests, measure: Measure, workers:
     out, layout = np.empty((len(batch.extras), 5 if measure.kind == INFORMATION else 1)), table.layout
     for places, part, is_dense in summing.passes(layout, batch):
         if is_dense:
-            counts = table.total(summing.dense_counts, added, part)
+            counts = table.total(summing.dense_counts, added_counts, part)
             summing.measure_dense(layout, part, measure, counts, out[places])
         else:
             members = summing.members_of(layout, part)

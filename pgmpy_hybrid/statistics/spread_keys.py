@@ -6,7 +6,7 @@ until it has few enough keys to list. So the sample is the very one that `KeyedR
 
 from __future__ import annotations
 
-import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,22 +14,26 @@ import numpy as np
 import pandas as pd
 
 from ..runtime.workers import Workers
-from .keys import Repeats, find_keys, sample_keys
-from .parts import Part, Parts, added
+from .keys import Repeats, sample_keys
+from .parts import Part, Parts, added, added_counts, narrowed
 from .sample import Sample
 from .spread import SpreadTable
 
-_FIRST_BITS, _FURTHER_BITS = 19, 4  # of a key, that a split goes by: 8 MB of weights, and 26 MB for 200,000 ranges
+_FIRST_BITS, _FURTHER_BITS = 21, 4  # of a key, that a split goes by. Either gives a few million ranges
+_FILTER_BITS = 23  # few keys share so many with one of 200,000 ranges by chance
 _LISTED_KEYS = 8  # in a range, on average. Splitting it would take as many numbers
 _FAVOURED_UNITS = 2.0**50  # in all: fine enough for any factors, and still exact as a float
 
 
 class Found(NamedTuple):
-    """A row for each of some distinct keys, in ascending order."""
+    """A row for each of some distinct keys."""
 
     keys: np.ndarray
     codes: np.ndarray  # [variable + 1, row]
     values: np.ndarray  # [measurement, row]
+
+    def take(self, rows: np.ndarray) -> Found:
+        return Found(*(field.take(rows, axis=-1) for field in self))
 
 
 class SpreadKeys:
@@ -47,28 +51,35 @@ class SpreadKeys:
 
     @property
     def total_units(self) -> int:
-        return self._sorted.total(_units, added) if self._favoured else int(self.table.totals[-1])
+        return self._keyed.total(_units, added) if self._favoured else int(self.table.totals[-1])
 
     def at(self, units: np.ndarray) -> np.ndarray:
-        # A range is the keys that start with one of `prefixes`, which have `depth` bits.
-        prefixes, depth, bits = np.arange(2, dtype=np.uint64), 1, _FIRST_BITS
-        while (needed := math.ceil(math.log2(self.table.rows / _LISTED_KEYS)) - depth) > 0:
-            bits = min(bits, needed)
-            kept, units = _narrowed(self._sorted.total(_split_weights, added, prefixes, depth, bits), units)
-            prefixes = prefixes[kept >> bits] << bits | (kept % (1 << bits)).astype(np.uint64)
-            depth, bits = depth + bits, _FURTHER_BITS
-        keys, weights = self._sorted.total(_listed, _merged, prefixes, depth)
+        depth = min(_FIRST_BITS, self.table.rows.bit_length())
+        kept, units = _holding(self._keyed.total(_first_weights, added_counts, depth), units)
+        ranges = _Ranges(kept.astype(np.uint64), depth)
+        while self.table.rows >> ranges.depth > _LISTED_KEYS:
+            kept, units = _holding(self._keyed.total(_further_weights, added_counts, ranges), units)
+            ranges = ranges.pieces(kept)
+        keys, weights = self._keyed.total(_listed, _merged, ranges)
         return np.asarray(keys[weights.cumsum().searchsorted(units, "right")])
 
     def lowest(self, count: int) -> Repeats:
-        return Repeats(*self._sorted.total(_lowest, lambda found: [own[:count] for own in _merged(found)], count))
+        """Keys are spread evenly, so unless rows recur a lot, the lowest lie under a bound that few others do."""
+        for share in (min(2 * count / self.table.rows, 1), 1):
+            bound = np.uint64(int(share * 2**64) - 1)
+            found = self._keyed.total(_lowest, lambda found: [own[:count] for own in _merged(found)], count, bound)
+            if len(found[0]) == count or share == 1:
+                break
+        return Repeats(*found)
 
     def codes(self, wanted: np.ndarray) -> np.ndarray:
         return self.rows(wanted).codes
 
     def rows(self, wanted: np.ndarray) -> Found:
         """`wanted` are distinct and ascending."""
-        return self.table.total(_find, _joined, self._salts, wanted)
+        found = self.table.total(_find, _joined, self._salts, _Ranges(wanted, 64))
+        found = found.take(found.keys.argsort())
+        return found._replace(codes=found.codes.astype(self.table.layout.codes.dtype))
 
     def of_values(self, variables: list[int], count: int) -> np.ndarray:
         """The keys of some rows in which each of these measurements takes up to `count` different values."""
@@ -82,31 +93,56 @@ class SpreadKeys:
         return np.concatenate([own.index for own in self.table.total(examples, distinct, self._salts)])
 
     @cached_property
-    def _sorted(self) -> Parts:
-        return self.table.map(_Sorted, self._salts, self._favoured)
+    def _keyed(self) -> Parts:
+        return self.table.map(_Keyed, self._salts, self._favoured)
 
 
-class _Sorted:
-    """A part's keys in ascending order, and their rows' weights."""
+@dataclass
+class _Ranges:
+    """A range is the keys that start with one of `prefixes`, which ascend and have `depth` bits.
+
+    A worker gets one copy for all its parts, so what is cached is worked out once there.
+    """
+
+    prefixes: np.ndarray
+    depth: int
+
+    def pieces(self, kept: np.ndarray) -> _Ranges:
+        """Some of the ranges that splitting each of these gives."""
+        owners, endings = np.divmod(kept, 1 << _FURTHER_BITS)
+        return _Ranges(self.prefixes[owners] << _FURTHER_BITS | endings.astype(np.uint64), self.depth + _FURTHER_BITS)
+
+    def places_in(self, keys: np.ndarray) -> np.ndarray:
+        """Of the keys that are in some range. Their first bits rule most of them out."""
+        bits = min(self.depth, _FILTER_BITS)
+        places = np.flatnonzero(self._may_be_in.take(_leading(keys, bits)))
+        return places if bits == self.depth else places[self.owners(keys[places]) >= 0]
+
+    def owners(self, keys: np.ndarray) -> np.ndarray:
+        """`[key]`: its range, or -1."""
+        order = (prefixes := keys >> (64 - self.depth)).argsort()  # in order, they are found several times as fast
+        places = np.empty_like(order)
+        places[order] = self.prefixes[:-1].searchsorted(prefixes[order])
+        return np.where(self.prefixes[places] == prefixes, places, -1)
+
+    @cached_property
+    def _may_be_in(self) -> np.ndarray:
+        bits = min(self.depth, _FILTER_BITS)
+        marks = np.zeros(1 << bits, bool)
+        marks[_leading(self.prefixes << (64 - self.depth), bits)] = True
+        return marks
+
+
+class _Keyed:
+    """A part's keys, and their rows' weights, which are empty where each is one unit."""
 
     def __init__(self, part: Part, salts: np.ndarray, favoured: tuple[int, np.ndarray] | None) -> None:
-        keys, self.weights = _keys(part, salts), part.table.weights
+        self.keys, self.weights = _keys(part, salts), part.table.weights
         if favoured:
             self.weights = np.ceil(part.units * favoured[1][part.table.column(favoured[0])]).astype(np.int64)
-        self.keys = np.sort(keys)
-        if self.weights.size:
-            self.weights = self.weights[keys.argsort()]
 
-    def within(self, prefixes: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
-        """The places of the keys in these ranges, and the range of each."""
-        leading = self.keys >> (64 - depth)
-        lows = leading.searchsorted(prefixes)
-        sizes = leading.searchsorted(prefixes, "right") - lows
-        ranges = np.arange(len(sizes)).repeat(sizes)
-        return np.arange(len(ranges)) + (lows - sizes.cumsum() + sizes)[ranges], ranges
-
-    def units(self, places: np.ndarray) -> np.ndarray:
-        return self.weights[places] if self.weights.size else np.ones(len(places), np.int64)
+    def weights_at(self, places: np.ndarray | slice) -> np.ndarray | None:
+        return self.weights[places] if self.weights.size else None
 
     def __sizeof__(self) -> int:
         return self.keys.nbytes + self.weights.nbytes
@@ -119,52 +155,66 @@ def _keys(part: Part, salts: np.ndarray) -> np.ndarray:
     return keys
 
 
-def _narrowed(weights: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _leading(keys: np.ndarray, bits: int) -> np.ndarray:
+    return (keys >> (64 - bits)).view(np.int64)
+
+
+def _holding(weights: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ranges in which these amounts of weight end, and the same places counted within those ranges alone."""
+    weights = weights.astype(np.int64)
     ends = weights.cumsum()
     ranges = ends.searchsorted(units, "right")
     kept, places = np.unique(ranges, return_inverse=True)
     return kept, units - ends[ranges] + weights[kept].cumsum()[places]
 
 
-def _units(part: _Sorted) -> int:
+def _units(part: _Keyed) -> int:
     return int(part.weights.sum())
 
 
-def _split_weights(part: _Sorted, prefixes: np.ndarray, depth: int, bits: int) -> np.ndarray:
-    places, ranges = part.within(prefixes, depth)
-    pieces = ranges << bits | (part.keys[places] >> (64 - depth - bits) & (1 << bits) - 1).view(np.int64)
-    return np.bincount(pieces, part.units(places), len(prefixes) << bits).astype(np.int64)
+def _first_weights(part: _Keyed, depth: int) -> np.ndarray:
+    return narrowed(np.bincount(_leading(part.keys, depth), part.weights_at(slice(None)), 1 << depth))
 
 
-def _listed(part: _Sorted, prefixes: np.ndarray, depth: int) -> list[np.ndarray]:
-    places, _ = part.within(prefixes, depth)
-    return _merged([[part.keys[places], part.units(places)]])
+def _further_weights(part: _Keyed, ranges: _Ranges) -> np.ndarray:
+    keys = part.keys[places := ranges.places_in(part.keys)]
+    pieces = ranges.owners(keys) << _FURTHER_BITS | _leading(keys << ranges.depth, _FURTHER_BITS)
+    return narrowed(np.bincount(pieces, part.weights_at(places), len(ranges.prefixes) << _FURTHER_BITS))
 
 
-def _lowest(part: _Sorted, count: int) -> list[np.ndarray]:
-    starts = np.flatnonzero(part.keys[1:] != part.keys[:-1]) + 1
-    end = starts[count - 1] if count <= len(starts) else len(part.keys)
-    return list(Repeats.of(part.keys[:end], part.weights[:end])[0])
+def _listed(part: _Keyed, ranges: _Ranges) -> list[np.ndarray]:
+    weights = part.weights_at(places := ranges.places_in(part.keys))
+    return _merged([[part.keys[places], np.ones(len(places), np.int64) if weights is None else weights]])
+
+
+def _lowest(part: _Keyed, count: int, bound: np.uint64) -> list[np.ndarray]:
+    places = np.flatnonzero(part.keys <= bound)
+    found = Repeats.of(part.keys[places], part.weights[places] if part.weights.size else part.weights)[0]
+    return [own[:count] for own in _merged([list(found)])]
 
 
 def _merged(results: list[list[np.ndarray]]) -> list[np.ndarray]:
-    """Each result is keys, and arrays that add up by key."""
+    """Each result is keys, and arrays that add up by key. The keys come out in ascending order."""
     keys, *amounts = map(np.concatenate, zip(*results, strict=True))
-    order = keys.argsort(kind="stable")  # which is quick on runs that are in order
-    keys = keys[order]
-    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+    order = keys.argsort()
+    starts = _starts(keys := keys[order])
     return [keys[starts], *(np.add.reduceat(own[order], starts) for own in amounts)]
 
 
-def _find(part: Part, salts: np.ndarray, wanted: np.ndarray) -> Found:
-    rows = find_keys(keys := _keys(part, salts), wanted, Workers())
-    rows = np.sort(rows[rows >= 0])
+def _starts(ascending: np.ndarray) -> np.ndarray:
+    """Of the runs of equal keys."""
+    return np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1])[: len(ascending)])
+
+
+def _find(part: Part, salts: np.ndarray, wanted: _Ranges) -> Found:
+    keys, table = _keys(part, salts), part.table
+    rows = wanted.places_in(keys)
+    rows = rows[~pd.Index(keys[rows]).duplicated()]
     values = np.array([own[rows] for own in part.values.values()]).reshape(len(part.values), len(rows))
-    return Found(keys[rows], part.table.codes.take(rows, axis=1)[part.table.columns], values)
+    return Found(keys[rows], narrowed(table.codes.take(rows, axis=1))[table.columns], values)
 
 
 def _joined(results: list[Found]) -> Found:
-    keys, codes, values = (np.concatenate(field, axis=-1) for field in zip(*results, strict=True))
-    keys, first = np.unique(keys, return_index=True)
-    return Found(keys, codes.take(first, axis=1), values.take(first, axis=1))
+    found = Found(*(np.concatenate(field, axis=-1) for field in zip(*results, strict=True)))
+    repeated = pd.Index(found.keys).duplicated()
+    return found.take(np.flatnonzero(~repeated)) if repeated.any() else found

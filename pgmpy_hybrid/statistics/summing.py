@@ -14,7 +14,7 @@ from ..kernels.summed import count_tables, measure_tables
 from ..kernels.tallies import new_tallies
 from ..runtime.workers import Workers
 from .counting import requests
-from .parts import Part
+from .parts import Part, narrowed
 from .table import Table, build_table, new_codes
 
 PASS_CELLS = 1 << 22  # a part returns up to 32 MB at a time
@@ -47,14 +47,14 @@ def dense_counts(part: Part, batch: Requests) -> np.ndarray:
         room = np.empty(MAX_DENSE_CELLS, np.int64)
         scratch = new_count_scratch(table.rows)._replace(most_cells=len(room), may_shrink=False, counts=room)
         count_tables(table, batch, scratch, _base_room(batch), starts, counts)
-    return counts
+    return narrowed(counts)
 
 
 def measure_dense(table: Table, batch: Requests, measure: Measure, counts: np.ndarray, out: np.ndarray) -> None:
     """Fill `out[extra, value]` from the sum of `dense_counts`."""
     starts = _starts(table, batch)
     tallies = new_tallies(int(np.diff(starts).max()), int(table.widths.max()))
-    measure_tables(table, batch, measure, tallies, _base_room(batch), starts, counts.copy(), out)
+    measure_tables(table, batch, measure, tallies, _base_room(batch), starts, counts.astype(np.int64), out)
 
 
 def _cells(table: Table, batch: Requests) -> np.ndarray:
