@@ -14,7 +14,7 @@ from samples import noisy_chain, random_dag, random_network, table_of
 
 from pgmpy_hybrid import HybridSearch
 from pgmpy_hybrid.graph.constraints import Constraints
-from pgmpy_hybrid.graph.dag import arcs, from_arcs
+from pgmpy_hybrid.graph.dag import arcs, from_arcs, strong_components
 from pgmpy_hybrid.graph.equivalence import reversible_arcs
 from pgmpy_hybrid.graph.partial import PartialGraph
 from pgmpy_hybrid.graph.skeleton import Skeleton
@@ -136,6 +136,14 @@ def test_stage_6_matches_enumeration(seed):
     assert bool(left_over) == (not options)
     if options:
         assert parents in options and families.total(parents) == pytest.approx(max(map(families.total, options)))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_strong_components_match_networkx(seed):
+    graph = nx.gnm_random_graph(30, 30 + 2 * seed, seed, directed=True)
+    found = strong_components(from_arcs(30, graph.edges))
+    groups = {frozenset(v for v in graph if found[v] == number) for number in found}
+    assert groups == set(map(frozenset, nx.strongly_connected_components(graph)))
 
 
 def test_stage_6_solves_sixteen_edges_exactly_and_searches_more():

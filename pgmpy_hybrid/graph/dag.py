@@ -56,6 +56,32 @@ def cycle_arcs(cycle: list[int]) -> list[tuple[int, int]]:
     return list(zip(cycle[1:] + cycle[:1], cycle, strict=True))
 
 
+def strong_components(parents: Sequence[Sequence[int]]) -> list[int]:
+    """`[variable]`: a number that it shares with those on a cycle with it. This is Gabow's method (2000)."""
+    size = len(parents)
+    components, places = [-1] * size, [-1] * size  # the latter in `waiting`
+    waiting: list[int] = []  # the variables that have been reached, and have no component yet
+    heads: list[int] = []  # the places at which a component may start
+    path = [(-1, iter(range(size)))]
+    while path:
+        for parent in path[-1][1]:
+            if places[parent] < 0:
+                places[parent] = len(waiting)
+                heads.append(len(waiting))
+                waiting.append(parent)
+                path.append((parent, iter(parents[parent])))
+                break
+            while components[parent] < 0 and heads[-1] > places[parent]:  # a cycle joins them
+                heads.pop()
+        else:
+            finished = path.pop()[0]
+            if path and heads[-1] == places[finished]:
+                for member in waiting[heads.pop() :]:
+                    components[member] = finished
+                del waiting[places[finished] :]
+    return components
+
+
 def topological_order(parents: Sequence[Sequence[int]]) -> list[int]:
     return ancestors_first(parents, range(len(parents)))[0]
 

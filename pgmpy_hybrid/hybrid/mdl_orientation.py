@@ -8,14 +8,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import chain, compress, product
+from itertools import compress, product
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from ..graph.constraints import Constraints
-from ..graph.dag import Parents, ancestors_first, arcs, cycle_arcs, with_parent
+from ..graph.dag import Parents, ancestors_first, arcs, cycle_arcs, strong_components, with_parent
 from ..graph.partial import PartialGraph
 from ..orders.associates import Associates, associate_arcs
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
@@ -102,9 +100,7 @@ def _groups(parents: Parents, edges: Edges) -> list[Edges]:
     for a, b in edges:
         sources[a].append(b)
         sources[b].append(a)
-    columns, starts = np.fromiter(chain(*sources), np.int32), np.cumsum([0, *map(len, sources)], dtype=np.int32)
-    graph = csr_array((np.ones(len(columns)), columns, starts), shape=(len(parents), len(parents)))
-    components = connected_components(graph, connection="strong")[1].tolist()
+    components = strong_components(sources)
     groups = defaultdict(list)
     for a, b in edges:
         groups[components[a]].append((a, b))
@@ -134,8 +130,8 @@ def _orientation_totals(edges: Edges, scores: dict[int, np.ndarray]) -> np.ndarr
     for v in _ends(edges):
         # `edges` is sorted, so v's edges come in the order of its neighbours, as the axes of its scores do.
         on_all_axes = scores[v].reshape([2 if v in edge else 1 for edge in edges])
-        outward = [axis for axis, (a, _) in enumerate(edges) if a == v]  # here 1 makes the neighbour a child
-        totals = totals + np.flip(on_all_axes, tuple(outward))
+        # On an edge that starts at v, 1 makes the neighbour a child, so that axis runs backwards.
+        totals = totals + on_all_axes[tuple([slice(None, None, -1 if a == v else 1) for a, _ in edges])]
     return totals
 
 

@@ -33,8 +33,8 @@ class Wave(NamedTuple):
     neighbourhoods: bool = False  # each end's other neighbours are tried, less one and all together
 
 
-# The first removes most edges, so the wider ones are left with few.
-WAVES = (Wave(1, 0), Wave(16, 2), Wave(0, 6, neighbourhoods=True))
+# The first removes most edges, so the wider ones are left with few. Twice as many sets gave no better graphs.
+WAVES = (Wave(1, 0), Wave(8, 2), Wave(0, 4, neighbourhoods=True))
 _BATCH_EDGES = 1 << 14  # tested at a time, which bounds the memory
 _RANKED_CELLS = 1 << 20  # read by one call that ranks neighbours, about a millisecond
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORTH_SHARING = 3e-4  # seconds; waking a thread takes a good part of this
+_WORTH_SHARING = 5e-4  # seconds; waking a thread and waiting for it take a good part of this
 
 
 class Workers:

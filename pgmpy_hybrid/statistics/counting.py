@@ -16,8 +16,8 @@ from ..runtime.workers import Workers
 from .table import Table
 
 TASK_SECONDS = 0.02  # compiled code ignores Ctrl-C, so no call to it may be long
-_LEAST_TASK_SECONDS = 1e-4  # a call from Python costs about a tenth of this
-_TASKS_A_THREAD = 1.3  # of what is left. Tables differ in cost, so no thread takes its whole share at once
+_LEAST_TASK_SECONDS = 2e-4  # a call from Python costs about a tenth of this
+_TASKS_A_THREAD = 1.15  # of what is left. Tables differ in cost, so no thread takes its whole share at once
 _REDUCING_SECONDS = 4e-7  # to turn a table's counts into a value
 
 
