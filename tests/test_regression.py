@@ -1,6 +1,6 @@
 """The regression and cut kernels against least squares and enumeration."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 
 import numpy as np
 import pytest
@@ -143,3 +143,20 @@ def test_the_best_ranges_match_enumeration(seed):
     best = np.empty(9)
     best_ranges(np.vstack([np.zeros(5), counts.cumsum(axis=0)]), np.array([0, 2, 5]), 4.0, best, np.zeros(9, np.int64))
     assert best[-1] == pytest.approx(max(value(cuts) for k in range(8) for cuts in combinations(range(1, 8), k)))
+
+
+def test_families_that_share_a_pass_each_keep_their_own_rows(workers):
+    whole, gappy = mixed_sample(0), mixed_sample(0, gaps=0.2)
+    source = [whole] * 4 + [gappy] * 2
+    table = table_of(
+        [own.table.column(v) for v, own in enumerate(source)], [own.table.states[v] for v, own in enumerate(source)]
+    )
+    sample = Sample(table, {v: source[v].amounts[v] for v in whole.amounts})
+    families = [(x, y, [z][: z % 2]) for x, y, z in permutations(range(6), 3) if x > 1]
+    children, extras, given = zip(*families, strict=True)
+    found = any_dependence(sample, requests(np.array(children), padded(given), np.array(extras)), workers)
+    for i, (x, y, z) in enumerate(families):
+        alone = any_dependence(sample, requests(np.array([x]), padded([z]), np.array([y])), workers)
+        assert found.rows[i] == np.all([table.column(v) < table.states[v] for v in (x, y, *z)], axis=0).sum()
+        assert found.total[i] == alone.total[0]
+    assert len(set(found.rows)) == 4
