@@ -151,10 +151,10 @@ def test_the_screen_sums_pearson_s_statistic_over_the_strata(weighted, workers):
                 assert call.args[1][0, place] == pytest.approx(sum(t.dof for t in tests), rel=1e-3)
 
 
-@pytest.mark.parametrize(("rows", "name"), [(150, "map-mdl"), (3000, "map-mdl"), (3000, "bic-d")])
-def test_the_screen_drops_most_variables_and_none_that_would_gain(rows, name, workers):
+@pytest.mark.parametrize("rows", [150, 3000])
+def test_the_screen_drops_most_variables_and_none_that_would_gain(rows, workers):
     truth, frame = random_network(120, rows, rows)
-    score, ids = score_of(frame, workers, name), {label: v for v, label in enumerate(frame)}
+    score, ids = score_of(frame, workers), {label: v for v, label in enumerate(frame)}
     children, bases = np.arange(120), padded([[ids[p] for p in truth.pred[label]][1:] for label in frame])
     batch = requests(children, bases, np.tile(np.arange(121), 120), children.repeat(121))
     values, hopeful = score.extended(batch).reshape(120, 121), score.hopeful(children, bases)

@@ -106,6 +106,8 @@ def sum_chi_squares(panels: Panels, columns: np.ndarray, states: np.ndarray, scr
 
     in_cell, in_stratum, squares = sums[_IN_CELL], sums[_IN_STRATUM], sums[_SQUARES]
     for panel in range(len(bits)):
+        for line in range(len(cells) // 2):  # read in order, a panel reaches the cache far sooner than by cell
+            cells[line] = bits[panel, 2 * line, 0]
         statistic, freedom = out[STATISTIC, panel * PANEL :], out[FREEDOM, panel * PANEL :]
         for first in range(0, count, width):
             total = largest = filled = 0

@@ -18,6 +18,7 @@ MAX_CANDIDATES = 64  # the bits of a mask
 GUESSED_CANDIDATES = 20  # the most that guesses may bring a variable to, or a hub would fill its bits with its children
 BITS = np.uint64(1) << np.arange(MAX_CANDIDATES, dtype=np.uint64)
 _FIRST_BITS = np.append(np.uint64(0), BITS.cumsum())  # [count]: the mask of that many candidates
+_FIRST_ROOM = 2048  # families
 _USELESS_LOSS = 5.0  # nats. A parent that costs a family this much is not tried in its supersets, which saves a fifth
 
 
@@ -115,7 +116,8 @@ class Options:
 
     def _keep_up(self) -> None:
         """Make room for the families that have been numbered since."""
-        if (more := len(self.families.scores) - len(self.masks)) > 0:
+        if self.families.count > len(self.masks):
+            more = max(2 * self.families.count, _FIRST_ROOM) - len(self.masks)
             self.masks, self.listed, self._offered, self._tried, self._useless = (
                 np.concatenate([old, np.zeros(more, old.dtype)])
                 for old in (self.masks, self.listed, self._offered, self._tried, self._useless)

@@ -58,8 +58,8 @@ class CountedScore(TableScore):
 
     @cached_property
     def _screen(self) -> Screen | None:
-        """Under the other scores, a parent can gain though it says no more than chance would."""
-        is_strict = self._name in (DEFAULT_SCORE, "bic-d")
+        """Under the other scores, a parent can gain though it says little more than chance would."""
+        is_strict = self._name == DEFAULT_SCORE
         return Screen(self._table, self._workers) if is_strict and Screen.suits(self._table) else None
 
     def gains(self, batch: Requests) -> np.ndarray:

@@ -18,7 +18,6 @@ from .thinning import is_tall
 _FEWEST_VARIABLES = 100  # with fewer, sorting the rows for each child takes as long as the scores would
 _WEIGHT_STEPS = 4  # in the mean weight. Rounding to those adds half a percent to a chi-square
 _HEAVIEST_MEAN = 2.0  # observations, so that a row which rounds to nothing is worth next to nothing
-_DEVIATIONS = 1.8  # above chance, which one variable in twenty reaches. Of 13,000 arcs that gained, none was under 2.5
 _ROW_SECONDS = 1e-9  # to count a row in one panel
 
 
@@ -40,6 +39,9 @@ class Screen:
         weights = (np.rint(table.weights / step) if table.weights.size else np.ones(table.rows)).astype(np.uint8)
         self._observations = table.sample_size / weights.sum()  # in a step
         self._panels = Panels(_by_row(table.bits), weights, MOST_WEIGHT // int(weights.max()), table.codes)
+        # Naming an arc costs over ln n nats. Even from an empty cell, where it is lowest, a chi-square is as high as
+        # the nats gained. Of 13,000 arcs that gained, on tables of many kinds, none came within 0.8 of this.
+        self._least = float(deviations(np.log(table.variables), np.ones(())))
         self._in_bit_order = np.argsort(table.first_bit)[np.count_nonzero(table.first_bit < 0) :]
 
     def dependent(self, children: np.ndarray, bases: np.ndarray) -> np.ndarray:
@@ -60,7 +62,7 @@ class Screen:
             for i in part.tolist():
                 sum_chi_squares(self._panels, columns[i], states[i], scratch, sums[i])
             statistic, freedom = np.add.reduceat(sums[part], table.first_bit[variables], axis=2).swapaxes(0, 1)
-            passed[part[:, None], variables] = deviations(statistic * self._observations, freedom) > _DEVIATIONS
+            passed[part[:, None], variables] = deviations(statistic * self._observations, freedom) > self._least
 
         self._workers.map(look, range(0, len(children), step), seconds)
         return passed[:, :-1]
