@@ -137,8 +137,9 @@ def test_the_screen_sums_pearson_s_statistic_over_the_strata(weighted, workers):
     table = table_of(columns, states, weights).reordered(order := r.permutation(111))
     columns, children, bases = columns[order], np.array([3, 40]), padded([(7, 90), ()])
     assert Screen.suits(table)
+    screen = Screen(table, workers)
     with patch("pgmpy_hybrid.statistics.screening.deviations", side_effect=lambda found, _: found * 0) as deviations:
-        passed = [Screen(table, workers).dependent(children[[i]], bases[[i]])[0] for i in range(2)]
+        passed = [screen.dependent(children[[i]], bases[[i]])[0] for i in range(2)]
     for child, base, call, own in zip(children, bases, deviations.call_args_list, passed, strict=True):
         assert own.tolist() == (order == 110).tolist()
         strata = np.unique(columns[base[base >= 0]], axis=1, return_inverse=True)[1] if base[0] >= 0 else 0 * columns[0]
