@@ -64,7 +64,7 @@ def _search_directions(parents: Parents, associates: Associates, search: OrderSe
         return search.families.better(parents, best_dag(search.families, confined))
     search.move_to(parents)
     search.options.admit(associate_arcs(associates.strongest(confined.allowed, SEARCHED_DEGREE)))
-    search.score_small_families(PACE)
+    search.score_small_families(PACE.beam)
     search.improve(PACE)
     return search.parents
 

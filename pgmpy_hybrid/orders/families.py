@@ -108,8 +108,8 @@ class Families:
         """For this many families in all, and for the extensions of these bases."""
         rows = self._register.rows
         capacity, columns = rows.shape
-        if FIRST_PARENT + bases.shape[1] >= columns:
-            columns = max(columns, FIRST_PARENT + 1 + (bases >= 0).sum(axis=1).max(initial=0))
+        if FIRST_PARENT + bases.shape[1] >= columns and np.count_nonzero(bases[:, columns - FIRST_PARENT - 1 :] >= 0):
+            columns = FIRST_PARENT + bases.shape[1] + 1
         if families > capacity:
             capacity = 2 * families
         if (capacity, columns) != rows.shape:
@@ -135,4 +135,6 @@ def first_of_each(groups: np.ndarray, priority: np.ndarray, count: int) -> np.nd
 
 def marked(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and the columns that are True. On a large matrix, `nonzero` takes many times as long."""
-    return np.divmod(marks.ravel().nonzero()[0], max(marks.shape[1], 1))
+    places = marks.ravel().nonzero()[0]
+    rows = places // max(marks.shape[1], 1)  # unlike `divmod`, this is vectorised
+    return rows, places - rows * marks.shape[1]

@@ -40,7 +40,7 @@ def adopt_better_regions(
 
     `present` and `other` hold a family id for each variable, and `parents` spells `present` out.
     """
-    changed = np.flatnonzero(present != other)
+    changed = (present != other).nonzero()[0]
     differences = families.scores[other[changed]] - families.scores[present[changed]]
     if differences.max(initial=0) <= least:
         return 0.0

@@ -71,11 +71,11 @@ class OrderSearch:
         self.options.admit([(child, parent) for parent, child in found], GUESSED_CANDIDATES)
         self.parents, self._present = list(parents), present
 
-    def score_small_families(self, pace: Pace) -> None:
-        """Give each variable sets to fall back on: every single candidate, and pairs around the best of them."""
+    def score_small_families(self, beam: int) -> None:
+        """Give each variable sets to fall back on: every single candidate, and pairs around the best `beam`."""
         self._beam = self.options.add(enumerate(self.constraints.required))
         for _ in range(FIRST_LEVELS):
-            self._beam = self.options.best_of(self.options.extend(self._beam), pace.beam)
+            self._beam = self.options.best_of(self.options.extend(self._beam), beam)
 
     def improve(self, pace: Pace, bases: Iterable[Family] = (), doubtful: np.ndarray | None = None) -> float:
         """One round: score more families, anneal, and adopt what is better. Return the nats gained.

@@ -19,13 +19,14 @@ class Workers:
     def __init__(self, count: int = 1) -> None:
         self.count = count
         self.local = threading.local()
-        self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="pgmpy_hybrid")
+        self._pool: ThreadPoolExecutor | None = None  # a small table never needs it
 
     def __enter__(self) -> Workers:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        self._pool.shutdown(wait=error is None, cancel_futures=True)
+        if self._pool is not None:
+            self._pool.shutdown(wait=error is None, cancel_futures=True)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], seconds: float) -> list[Result]:
         """`[function(item) for item in items]`, shared out if the guess of `seconds` for them all makes that pay."""
@@ -46,6 +47,7 @@ class Workers:
             finally:
                 waiting.clear()  # an error or Ctrl-C stops the other threads after their present task
 
+        self._pool = self._pool or ThreadPoolExecutor(self.count - 1, thread_name_prefix="pgmpy_hybrid")
         futures = [self._pool.submit(drain) for _ in range(others)]
         drain()
         for future in futures:

@@ -50,8 +50,8 @@ class CountedScore(TableScore):
 
     def extended(self, batch: Requests) -> np.ndarray:
         fit = measure_all(self._table, batch, self._measure, self._workers)[0]
-        base_costs = self._arc_costs[batch.parents].sum(axis=1).repeat(batch.starts[1:] - batch.starts[:-1])
-        return fit - (base_costs + self._arc_costs[batch.extras] + self._family_cost)
+        base_costs = self._arc_costs.take(batch.parents.T).sum(axis=0, initial=self._family_cost)
+        return fit - (base_costs.repeat(batch.starts[1:] - batch.starts[:-1]) + self._arc_costs[batch.extras])
 
     def hopeful(self, children: np.ndarray, bases: np.ndarray) -> np.ndarray:
         return self._screen.dependent(children, bases) if self._screen else super().hopeful(children, bases)
