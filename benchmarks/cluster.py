@@ -119,7 +119,7 @@ def main() -> None:
     options.rows = options.rows or (50_000_000 if is_large else 5_000_000)
     options.memory = options.memory or ("2GB" if is_large else "6GB")
     shape = {"n_workers": WORKERS, "threads_per_worker": 1, "memory_limit": options.memory}
-    with LocalCluster(**shape, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    with LocalCluster(**shape, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster, Client(cluster) as client:
         learn(
             dd.from_map(partition, range(4), args=(50_000, 12, "int64"))
         )  # imports and compiles, here and on the workers

@@ -21,7 +21,7 @@ ROWS = 130_000  # just tall enough not to be gathered
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         yield cluster
 
 
@@ -110,7 +110,7 @@ def test_ctrl_c_releases_what_was_put_on_the_cluster(client, data, folder, monke
     frame = dd.read_parquet(folder).persist()
     wait(frame)
     own = {future.key for future in client.futures_of(frame)}
-    at_pass(monkeypatch, number, lambda: signal.raise_signal(signal.SIGINT))
+    at_pass(monkeypatch, number, lambda: signal.default_int_handler(signal.SIGINT, None))
     search = None
     with pytest.raises(KeyboardInterrupt) as caught:  # which keeps the traceback, as a notebook does
         search = HybridSearch(frame)
@@ -127,6 +127,14 @@ def test_an_unreadable_partition_is_named_and_all_is_released(client, folder):
         HybridSearch(frame)
     assert_left_with(client, set())
     assert caught.value.__cause__ is not None
+
+
+@pytest.mark.parametrize("learner", [causal_discovery.HybridSearch(effort=-1), causal_discovery.ChowLiuTree("oak")])
+def test_a_wrong_argument_releases_the_partitions(client, folder, learner):
+    with pytest.raises(ValueError, match="must be") as caught:
+        learner.fit(dd.read_parquet(folder))
+    assert_left_with(client, set())
+    assert caught.traceback
 
 
 def test_killing_a_worker_changes_nothing(client, data, folder, monkeypatch):

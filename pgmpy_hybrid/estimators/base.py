@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 from pgmpy.base import DAG
@@ -28,6 +28,20 @@ with warnings.catch_warnings():
     # pgmpy warns on import about a module of its own that we do not use.
     warnings.filterwarnings("ignore", ".*StructureScore.* is deprecated", FutureWarning)
     from pgmpy.estimators import StructureEstimator
+
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def releasing(method: Method) -> Method:
+    """Even a wrong argument frees the cluster of a Dask frame's partitions, which its traceback would keep there."""
+
+    @wraps(method)
+    def guarded(self: EncodedEstimator, *arguments: Any, **options: Any) -> Any:
+        with at_work(self._dataset, Progress()):
+            return method(self, *arguments, **options)
+
+    return cast(Method, guarded)
 
 
 class EncodedEstimator(StructureEstimator):

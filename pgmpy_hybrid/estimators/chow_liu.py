@@ -31,7 +31,7 @@ from ..tree.constrained import constrained_forest
 from ..tree.repeats import row_worth
 from ..tree.spanning import reroot, spanning_forest
 from ..tree.weights import WEIGHT_NAMES, Weight, conditional_weights, edge_weights, shortening_pairs
-from .base import EncodedEstimator
+from .base import EncodedEstimator, releasing
 
 EdgeWeightsFunction = Callable[[pd.Series, pd.Series], float]
 _STRENGTHS = {
@@ -83,6 +83,7 @@ class ChowLiuTree(EncodedEstimator):
         with self._working():
             self._root()
 
+    @releasing
     def estimate(
         self,
         estimator_type: str = "chow-liu",

@@ -25,7 +25,7 @@ from ..runtime.workers import Workers
 from ..scores.counted import SCORE_NAMES
 from ..scores.independence import SIGNIFICANCE_LEVEL
 from ..scores.tables import MAX_TABLE_CELLS
-from .base import EncodedEstimator
+from .base import EncodedEstimator, releasing
 from .explanation import Explanation, Record, Summary
 from .problem import Problem, read_start
 
@@ -88,6 +88,7 @@ class HybridSearch(EncodedEstimator):
         self._problem: Problem | None = None
         self._record: Record | None = None
 
+    @releasing
     def estimate(
         self,
         scoring_method: Any = "map-mdl",

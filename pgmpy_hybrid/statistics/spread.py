@@ -41,6 +41,7 @@ class SpreadTable(Table):
         layout = build_table(new_codes(len(states), 0), states, widths, None, Workers())
         codes: Any = _Elsewhere(parts, (len(states) + 1, int(row_counts[-1])))
         weights = np.array([heaviest] if heaviest > 1 else [], np.int64)
+        layout = layout._replace(first_bit=np.full_like(layout.first_bit, -1))  # the bitsets are in the parts
         return cls(*layout._replace(codes=codes, weights=weights, unit=unit, totals=totals, row_counts=row_counts))
 
     @property
