@@ -26,7 +26,7 @@ from pgmpy_hybrid.orders.regions import adopt_better_regions
 from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.scores.counted import CountedScore
 from pgmpy_hybrid.statistics.counting import padded, requests
-from pgmpy_hybrid.statistics.screening import Screen
+from pgmpy_hybrid.statistics.screen import Screen
 
 seeds = pytest.mark.parametrize("seed", range(6))
 
@@ -138,7 +138,7 @@ def test_the_screen_sums_pearson_s_statistic_over_the_strata(weighted, workers):
     columns, children, bases = columns[order], np.array([3, 40]), padded([(7, 90), ()])
     assert Screen.suits(table)
     screen = Screen(table, workers)
-    with patch("pgmpy_hybrid.statistics.screening.deviations", side_effect=lambda found, _: found * 0) as deviations:
+    with patch("pgmpy_hybrid.statistics.screen.deviations", side_effect=lambda found, _: found * 0) as deviations:
         passed = [screen.dependent(children[[i]], bases[[i]])[0] for i in range(2)]
     for child, base, call, own in zip(children, bases, deviations.call_args_list, passed, strict=True):
         assert own.tolist() == (order == 110).tolist()

@@ -32,7 +32,7 @@ _MOST_LINKED = 1000  # variables; any more depend on the class alone
 _TINY = 1e-280
 
 
-class Families(NamedTuple):
+class TreeTables(NamedTuple):
     """A network on integer ids, whose last variable is the class."""
 
     parents: list[tuple[int, ...]]
@@ -57,7 +57,7 @@ class Forest:
         self._class_shares = rows.class_totals / rows.size
         self.targets = {v: _target(rows, parent, v) for v, parent in self.parents.items()}  # [parent's state, state]
 
-    def families(self, effects: Effects) -> Families:
+    def families(self, effects: Effects) -> TreeTables:
         unaffected = {v: (target / target.sum(axis=1, keepdims=True))[None] for v, target in self.targets.items()}
         prior, tables = self._multiplied(np.ones(len(self._class_shares)), unaffected, effects)
         for _ in range(_SWEEPS):
@@ -70,13 +70,13 @@ class Forest:
         for v, parent in reversed(self.parents.items()):
             if v in telling:
                 telling.add(parent)
-        families, the_class = Families([], []), len(tables)
+        families, the_class = TreeTables([], []), len(tables)
         for v, parent in sorted(self.parents.items()):
             table = tables[v][:, 0] if parent is None else tables[v]
             others = () if parent is None else (parent,)
             families.parents.append((the_class, *others) if v in telling else others)
             families.tables.append(table if v in telling else table[prior.argmax()])
-        return Families([*families.parents, ()], [*families.tables, prior / prior.sum()])
+        return TreeTables([*families.parents, ()], [*families.tables, prior / prior.sum()])
 
     def _own_effect(self, v: int, effects: Effects) -> np.ndarray:
         """The part of the effects that belongs in this variable's table; it broadcasts to that."""

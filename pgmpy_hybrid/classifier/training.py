@@ -14,14 +14,14 @@ from .growth import new_terms
 from .logit import Logit
 from .merging import Merger
 from .rows import Rows
-from .tables import Families, Forest
+from .tables import Forest, TreeTables
 from .terms import first_terms
 
 # More rounds of any sort left the log loss on new rows as it was.
 _FIRST_ROUNDS, _GROWTH_ROUNDS, _ROUNDS_AFTER_GROWTH, _GAP_ROUNDS = 8, 8, 2, 3
 
 
-def train(rows: Rows, measured: Collection[int], workers: Workers) -> tuple[Families, list[np.ndarray]]:
+def train(rows: Rows, measured: Collection[int], workers: Workers) -> tuple[TreeTables, list[np.ndarray]]:
     """The network, and for each variable the state that each of its given ones has there."""
     rows = rows.merged()
     logit = Logit(rows, first_terms(rows.variables))
@@ -48,7 +48,7 @@ def train(rows: Rows, measured: Collection[int], workers: Workers) -> tuple[Fami
     return families, merger.groups
 
 
-def _log_posteriors(families: Families, codes: np.ndarray, workers: Workers) -> np.ndarray:
+def _log_posteriors(families: TreeTables, codes: np.ndarray, workers: Workers) -> np.ndarray:
     structure = Structure(families.parents, [table.shape[-1] for table in families.tables])
     unknown = np.full(codes.shape[1], structure.states[-1], np.uint16)
     engine = Engine(structure, joined(families.tables), workers, Progress())

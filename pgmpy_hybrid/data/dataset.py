@@ -14,12 +14,12 @@ from ..runtime.workers import Workers
 from ..statistics.table import build_table, new_codes
 from .columns import Column, ColumnError, declared_states, encoding_seconds, in_order, refusal
 from .frames import INTEGER_ARRAY, as_frame, as_list, column_arrays
+from .guesses import warn_of_guesses
 from .identifiers import Identifiers
 from .interventions import read_interventions
 from .kinds import EMPTY, ColumnReader, Reading, named_measurements, placeholder
 from .layout import check_edge_rows, check_layout, check_repeated_header, check_sums
 from .schema import Schema
-from .screening import warn_of_guesses
 from .weights import (
     WEIGHT_COLUMN,
     WEIGHT_KINDS,

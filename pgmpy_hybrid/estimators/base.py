@@ -11,8 +11,8 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 from pgmpy.base import DAG
 
+from ..data.features import check_features
 from ..data.frames import is_partitioned
-from ..data.screening import check_features
 from ..measurements.forms import prepare
 from ..network.fitting import fit_network
 from ..network.held_out import MAX_SCORED_CELLS, mean_log_likelihood

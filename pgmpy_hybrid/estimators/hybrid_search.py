@@ -30,7 +30,7 @@ from .explanation import Explanation, Record, Summary
 from .problem import Problem, read_start
 
 MAX_EFFORT = 100
-MAX_COLUMNS = 10_000  # the search holds about 50 bytes for each of their squared number: 5 GB
+MAX_COLUMNS = 10_000  # the search holds about 40 bytes for each of their squared number: 4 GB
 _STRENGTH = "conditional mutual information (nats)"
 
 

@@ -10,7 +10,7 @@ from ..kernels.measure import Requests
 from ..runtime.workers import Workers
 from ..scores.base import Score
 from ..scores.independence import IndependenceTest, Marginals, Verdicts
-from ..statistics.counting import requests
+from ..statistics.counting import owners_of, part_of, requests
 from ..statistics.regression import tested_dependence
 from ..statistics.sample import Sample
 from .design import ALL_ROWS, NO_ROWS, Design
@@ -30,13 +30,11 @@ class OwnRowsScore(Score):
         self.is_cheap = whole.is_cheap
 
     def extended(self, batch: Requests) -> np.ndarray:
-        owners = np.arange(len(batch.children)).repeat(np.diff(batch.starts))
+        owners = owners_of(batch)
         sizes = (batch.parents >= 0).sum(axis=1)[owners] + (batch.extras != self.nothing)
         values = -ARC_WITHOUT_ROWS * sizes
         for group, places in self._design.split(batch.children[owners]):
-            bases, own_owners = np.unique(owners[places], return_inverse=True)
-            part = requests(batch.children[bases], batch.parents[bases], batch.extras[places], own_owners)
-            values[places] = self._scores[group].extended(part)
+            values[places] = self._scores[group].extended(part_of(batch, owners, places))
         return np.asarray(values)
 
     def chance(self, children: slice) -> np.ndarray:

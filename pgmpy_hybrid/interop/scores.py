@@ -122,7 +122,6 @@ class PgmpyScore(TableScore):
         super().__init__(table, max_cells)
         self._method, self._labels = method, labels
         self._arc_prior = method.structure_prior_ratio("+") if hasattr(method, "structure_prior_ratio") else 0.0
-        self._known: dict[tuple[int, tuple[int, ...]], float] = {}
 
     def extended(self, batch: Requests) -> np.ndarray:
         bases = zip(batch.children.tolist(), batch.parents.tolist(), pairwise(batch.starts.tolist()), strict=True)
@@ -136,10 +135,8 @@ class PgmpyScore(TableScore):
         )
 
     def _family(self, child: int, parents: tuple[int, ...]) -> float:
-        if (child, parents) not in self._known:
-            label, given = self._labels[child], tuple(self._labels[p] for p in parents)
-            value = self._method.local_score(label, given)
-            if not np.isfinite(value):
-                raise ValueError(f"scoring_method must give finite scores; got {value} for {label!r} given {given}.")
-            self._known[child, parents] = value + self._arc_prior * len(parents)
-        return self._known[child, parents]
+        label, given = self._labels[child], tuple(self._labels[p] for p in parents)
+        value = self._method.local_score(label, given)
+        if not np.isfinite(value):
+            raise ValueError(f"scoring_method must give finite scores; got {value} for {label!r} given {given}.")
+        return float(value + self._arc_prior * len(parents))

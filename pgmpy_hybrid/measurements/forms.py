@@ -18,12 +18,12 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.moments import SCALE, Amount, Correlations, Features, correlate, features_of, indicators, picked
 from ..statistics.sample import Sample
-from ..statistics.table import Table, build_table, new_codes
+from ..statistics.table import Table
 from ..tree.repeats import row_worth
 from .codes import unordered_codes
 from .cuts import Target, best_cuts
 from .neighbours import information, predictors
-from .ranks import Ranked
+from .ranks import Ranked, ranking_seconds, with_cuts
 
 PLAIN_RANGES = 4  # of a measurement whose neighbours suggest no cuts
 _MAX_STEPS = 8  # more ranges than this are a smooth effect, cut up
@@ -47,12 +47,12 @@ def prepare(
     if not values:
         return Sample(table)
     ranked = workers.map(
-        partial(Ranked, weights=table.frequencies), list(values.values()), _seconds(table, len(values))
+        partial(Ranked, weights=table.frequencies), list(values.values()), ranking_seconds(table, len(values))
     )
     columns = dict(zip(values, ranked, strict=True))
-    amounts = {v: _normal_amount(column) for v, column in columns.items()}
+    amounts = {v: column.normal_amount() for v, column in columns.items()}
     plain = {v: _plain_cuts(column) for v, column in columns.items()}
-    table = _with_ranges(table, columns, plain, workers)
+    table = with_cuts(table, columns, plain, workers)
     worth = row_worth(Sample(table, amounts), weight_kind, workers)
     if worth < 1:  # copied rows would show steps where there are none
         columns = {v: Ranked(own, table.discounted(worth).frequencies) for v, own in values.items()}
@@ -64,12 +64,11 @@ def prepare(
     tied = {v for v, column in columns.items() if column.totals.max() > _MAX_TIED_SHARE * column.size} - always.keys()
     steps: Cuts = {v: plain[v] for v in tied}
     for _ in range(_PASSES):
-        table = _with_ranges(table, columns, plain | always | steps, workers)
-        sample = Sample(table, {v: amount for v, amount in amounts.items() if v not in always | steps}).discounted(
-            worth
-        )
+        table = with_cuts(table, columns, plain | always | steps, workers)
+        smooth = {v: amount for v, amount in amounts.items() if v not in always | steps}
+        sample = Sample(table, smooth).discounted(worth)
         judged = [v for v in columns if v not in always]
-        verdicts = workers.map(_Judge(sample, columns, amounts).cuts, judged, _seconds(table, len(judged)))
+        verdicts = workers.map(_Judge(sample, columns, amounts).cuts, judged, ranking_seconds(table, len(judged)))
         learned = {v: cuts for v, (cuts, _) in zip(judged, verdicts, strict=True) if len(cuts)}
         steps = {v: plain[v] for v in tied}
         steps |= {v: learned[v] for v, (_, stepped) in zip(judged, verdicts, strict=True) if stepped}
@@ -79,19 +78,9 @@ def prepare(
 
     # A smooth measurement's ranges serve where only tables will do, and there a single cut would lose too much.
     useful = {v: cuts for v, cuts in learned.items() if len(cuts) >= PLAIN_RANGES - 1}
-    table = _with_ranges(table, columns, plain | useful | always | steps, workers)
+    table = with_cuts(table, columns, plain | useful | always | steps, workers)
     smooth = {v: amount for v, amount in amounts.items() if v not in always | steps}
     return Sample(table, _best_lines(table, smooth, columns), worth)
-
-
-def _seconds(table: Table, columns: int) -> float:
-    """Short columns are mostly Python's work, which threads cannot share."""
-    return columns * table.rows * 5e-8 if table.rows > 20_000 else 0.0
-
-
-def _normal_amount(column: Ranked) -> Amount:
-    normal = column.normal_scores()
-    return Amount(normal, normal, column.entropy)
 
 
 def _plain_cuts(column: Ranked) -> np.ndarray:
@@ -99,17 +88,6 @@ def _plain_cuts(column: Ranked) -> np.ndarray:
     common = np.flatnonzero(column.totals > column.size / PLAIN_RANGES)
     cuts = np.union1d(column.even_cuts(PLAIN_RANGES), [*common, *(common + 1)]).astype(np.int64)
     return np.asarray(cuts[(cuts > 0) & (cuts < len(column.distinct))])
-
-
-def _with_ranges(table: Table, columns: Mapping[int, Ranked], cuts: Cuts, workers: Workers) -> Table:
-    codes, states, gaps = new_codes(table.variables, table.rows), table.states.copy(), table.widths - table.states
-    for v in range(table.variables):
-        if v in columns:
-            codes[v], states[v] = columns[v].codes(cuts[v]), len(cuts[v]) + 1
-            gaps[v] = codes[v].max() == states[v]
-        else:
-            codes[v] = table.column(v)
-    return build_table(codes, states[:-1], (states + gaps)[:-1], table.frequencies, workers)
 
 
 class _Judge:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 from scipy.special import entr, ndtri
 
-from ..statistics.moments import SCALE
+from ..runtime.workers import Workers
+from ..statistics.moments import SCALE, Amount
+from ..statistics.recoding import recoded
+from ..statistics.table import Table
 
 _MAX_DEVIATIONS = 30  # a standardised value is clipped here, so that products of features stay exact
 
@@ -36,6 +40,11 @@ class Ranked:
         """`[row]`: the standard normal values in the same order, as a feature."""
         return self._feature(ndtri(np.clip(self.quantiles, 1e-12, 1 - 1e-12)))
 
+    def normal_amount(self) -> Amount:
+        """The amount whose line is its normal score."""
+        normal = self.normal_scores()
+        return Amount(normal, normal, self.entropy)
+
     def standardised(self) -> np.ndarray:
         """`[row]`: the values themselves, as a feature."""
         return self._feature(self.distinct / max(np.abs(self.distinct).max(), 1e-300))
@@ -62,3 +71,13 @@ class Ranked:
         deviation = np.sqrt(np.average(centred**2, weights=self.totals))
         steps = np.rint(np.clip(centred / max(deviation, 1e-300), -_MAX_DEVIATIONS, _MAX_DEVIATIONS) * SCALE)
         return np.append(steps, 0).astype(np.float32).take(self.levels)
+
+
+def with_cuts(table: Table, columns: Mapping[int, Ranked], cuts: Mapping[int, np.ndarray], workers: Workers) -> Table:
+    """The table in which each measurement in `cuts` has its ranges as its states."""
+    return recoded(table, {v: (columns[v].codes(own), len(own) + 1) for v, own in cuts.items()}, workers)
+
+
+def ranking_seconds(table: Table, columns: int) -> float:
+    """The work on so many measurements that threads could share. Short columns are mostly work for Python itself."""
+    return columns * table.rows * 5e-8 if table.rows > 20_000 else 0.0

@@ -13,7 +13,7 @@ from ..data.ranges import Ranges
 from ..graph.dag import Parents
 from ..measurements.codes import unordered_codes
 from ..measurements.cuts import Target, best_cuts
-from ..measurements.ranks import Ranked
+from ..measurements.ranks import Ranked, ranking_seconds, with_cuts
 from ..partitions.dataset import SpreadDataset
 from ..partitions.measurements import cut_at
 from ..runtime.arguments import listing, warn
@@ -21,8 +21,7 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..statistics.counting import requests
 from ..statistics.information import dependence
-from ..statistics.moments import Amount
-from ..statistics.recoding import recoded, renumbered
+from ..statistics.recoding import renumbered
 from ..statistics.sample import Sample
 from ..statistics.spread import SpreadTable
 from ..statistics.table import Table
@@ -50,11 +49,11 @@ def binned(dataset: Dataset, parents: Parents, workers: Workers, progress: Progr
         found = workers.map(lambda v: Ranked(dataset.values[v], table.frequencies), list(dataset.values), seconds)
         return dict(zip(dataset.values, found, strict=True))
 
-    seconds = len(dataset.values) * table.rows * 5e-8 if table.rows > 20_000 else 0.0
+    seconds = ranking_seconds(table, len(dataset.values))
     if dataset.values:
         progress.stage("Cutting the measurements", 0.5)
     columns = ranked(table)
-    table = _with_cuts(table, columns, {v: _plain_cuts(own) for v, own in columns.items()}, workers)
+    table = with_cuts(table, columns, {v: _plain_cuts(own) for v, own in columns.items()}, workers)
     if (worth := _worth(table, columns, dataset.weight_kind, workers)) < 1:
         table = table.discounted(worth)
         columns = ranked(table)
@@ -63,7 +62,7 @@ def binned(dataset: Dataset, parents: Parents, workers: Workers, progress: Progr
     progress.advance(0.3)
 
     labels = {v: np.arange(1, len(columns[v].distinct)) for v in unordered_codes(table, columns, workers)}
-    table, amounts = _with_cuts(table, columns, labels, workers), [v for v in columns if v not in labels]
+    table, amounts = with_cuts(table, columns, labels, workers), [v for v in columns if v not in labels]
     parents = _within_limit(table, dataset, parents, set(amounts), workers)
     neighbours = _Neighbours(table, parents, dataset.intervened)
     found = workers.map(lambda v: best_cuts(columns[v], neighbours.of(v)), amounts, seconds)
@@ -79,7 +78,7 @@ def binned(dataset: Dataset, parents: Parents, workers: Workers, progress: Progr
     )
     cuts = dict(zip(amounts, found, strict=True))
     ranges = {v: new_ranges(own, (cuts | labels)[v], dataset.scales[v], v in labels) for v, own in columns.items()}
-    return Binned(_with_cuts(table, columns, cuts, workers), parents, ranges)
+    return Binned(with_cuts(table, columns, cuts, workers), parents, ranges)
 
 
 def _binned_as_drawn(
@@ -109,12 +108,8 @@ def _plain_cuts(column: Ranked) -> np.ndarray:
     return cuts if len(cuts) else np.array([max(int(column.totals.argmax()), 1)])
 
 
-def _with_cuts(table: Table, columns: dict[int, Ranked], cuts: dict[int, np.ndarray], workers: Workers) -> Table:
-    return recoded(table, {v: (columns[v].codes(own), len(own) + 1) for v, own in cuts.items()}, workers)
-
-
 def _worth(table: Table, columns: dict[int, Ranked], weight_kind: str | None, workers: Workers) -> float:
-    amounts = {v: Amount(normal := own.normal_scores(), normal, own.entropy) for v, own in columns.items()}
+    amounts = {v: own.normal_amount() for v, own in columns.items()}
     return row_worth(Sample(table, amounts), weight_kind, workers)
 
 

@@ -16,7 +16,7 @@ from ..statistics.parts import Part, Parts, added
 from ..statistics.spread import SpreadTable
 from ..statistics.table import Table
 from .engine import MAX_CELLS, Engine
-from .families import Families, Smoother
+from .families import CountedFamilies, Smoother
 from .tables import Structure, joined, row_keys
 
 # EM visits every row many times, so it samples the gaps of a row that would take more than its part of a pass.
@@ -41,7 +41,7 @@ class _Point(NamedTuple):
     sampled_share: float  # of the rows
 
 
-def fit_tables(families: Families, workers: Workers, progress: Progress) -> Posterior:
+def fit_tables(families: CountedFamilies, workers: Workers, progress: Progress) -> Posterior:
     """The converged tables, and how many observations stand behind each of their rows."""
     if families.table.is_complete:
         return families.posterior(families.known, families.smoothing(families.known))
@@ -52,7 +52,7 @@ def fit_tables(families: Families, workers: Workers, progress: Progress) -> Post
 
 
 class _Search:
-    def __init__(self, families: Families, workers: Workers, progress: Progress) -> None:
+    def __init__(self, families: CountedFamilies, workers: Workers, progress: Progress) -> None:
         self._table, self._structure, self._workers = families.table, families.structure, workers
         self._families, self._smoothing, self._progress = families, families.smoothing, progress
         if isinstance(table := families.table, SpreadTable):

@@ -38,7 +38,7 @@ class _Flagged(NamedTuple):
         return np.stack([self.natural.concentration(counts[0]), counts[1].sum(axis=-1)])
 
 
-class Families:
+class CountedFamilies:
     """`table`, `structure`, `known` and `margins` include the flags, as further variables.
 
     `axes[v]` describes each variable. A family with a measurement is regressed, and any other gets the plain priors.

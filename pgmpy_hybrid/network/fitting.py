@@ -24,7 +24,7 @@ from ..runtime.workers import Workers
 from .assemble import new_network
 from .binning import binned
 from .em import fit_tables
-from .families import Families
+from .families import CountedFamilies
 from .model import Network
 from .regressed import Axis, Role
 
@@ -69,7 +69,7 @@ def fit_network(dag: nx.DiGraph, dataset: Dataset, workers: Workers, progress: P
     schema = Schema(labels, dataset.categories, {labels[v]: own for v, own in ranges.items()})
     _check_sizes(schema, parents)
     axes = [_axis(table.state_totals(v), states, ranges.get(v)) for v, states in enumerate(schema.states)]
-    families = Families(table, parents, axes, dataset.intervened, workers)
+    families = CountedFamilies(table, parents, axes, dataset.intervened, workers)
     tables, concentrations = fit_tables(families, workers, progress)
     return new_network(dag, schema, tables, parents, concentrations, dataset.table.sample_size, families.strengths)
 
@@ -78,9 +78,8 @@ def _axis(totals: np.ndarray, states: Sequence[Any], ranges: Ranges | None) -> A
     if ranges is not None:
         return Axis(totals, np.array(ranges.means), Role.LABELS if ranges.are_labels else Role.RANGES)
     # A few numbers, such as counts of children, are states. They may still act in their order.
-    if all(isinstance(state, Real) and abs(float(state)) < math.inf for state in states) and list(states) == sorted(
-        states
-    ):
+    are_numbers = all(isinstance(state, Real) and abs(float(state)) < math.inf for state in states)
+    if are_numbers and list(states) == sorted(states):
         return Axis(totals, np.array(states, float))
     return Axis(totals)
 

@@ -13,8 +13,8 @@ import pandas as pd
 from ..data.columns import declared_states
 from ..data.dataset import Dataset, variables_of
 from ..data.frames import as_frame, as_list, is_partitioned
+from ..data.guesses import warn_of_guesses
 from ..data.kinds import named_measurements
-from ..data.screening import warn_of_guesses
 from ..data.weights import WEIGHT_COLUMN, WEIGHT_KINDS
 from ..runtime.arguments import choice
 from ..runtime.progress import Progress

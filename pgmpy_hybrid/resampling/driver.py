@@ -15,9 +15,9 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
 from ..data.dataset import Dataset
+from ..data.features import check_features
 from ..data.frames import named_frame
 from ..data.interventions import by_label
-from ..data.screening import check_features
 from ..data.weights import WEIGHT_COLUMN
 from ..experiments.design import Design
 from ..interop.limits import read_limits

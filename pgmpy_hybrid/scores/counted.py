@@ -12,7 +12,7 @@ from ..kernels.reduce import BDEU, BDS, BIC, DIRICHLET, PENALISED
 from ..runtime.workers import Workers
 from ..statistics.counting import measure_all
 from ..statistics.measures import new_measure
-from ..statistics.screening import Screen
+from ..statistics.screen import Screen
 from ..statistics.table import Table
 from .priors import SPARSENESS_FEE, arc_costs, default_priors, uniform_priors
 from .tables import TableScore

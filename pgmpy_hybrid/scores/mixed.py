@@ -15,7 +15,7 @@ import numpy as np
 from ..kernels.measure import Requests
 from ..kernels.regression import COEFFICIENTS, FEES, FIT, Moments, Pricing
 from ..runtime.workers import Workers
-from ..statistics.counting import one_each, requests
+from ..statistics.counting import one_each, owners_of, requests
 from ..statistics.regression import fit_families, on_known_rows, without_extras
 from ..statistics.sample import Sample
 from .counted import DEFAULT_SCORE, CountedScore
@@ -51,7 +51,7 @@ class MixedScore(TableScore):
             self._alone[v] = -amount.entropy * table.state_totals(v).sum()
 
     def extended(self, batch: Requests) -> np.ndarray:
-        owners = np.arange(len(batch.children)).repeat(np.diff(batch.starts))
+        owners = owners_of(batch)
         children, discrete = batch.children[owners], self._discrete
         scores = self._alone[children]
         if len(counted := np.flatnonzero(discrete[children])):

@@ -37,6 +37,17 @@ def requests(
     return Requests(*(np.ascontiguousarray(array, np.int64) for array in (children, parents, starts, extras)))
 
 
+def owners_of(batch: Requests) -> np.ndarray:
+    """`[extra]`: its request."""
+    return np.arange(len(batch.children)).repeat(np.diff(batch.starts))
+
+
+def part_of(batch: Requests, owners: np.ndarray, places: np.ndarray | slice) -> Requests:
+    """The tables of some extras, in ascending order, and only their bases. `owners` is `owners_of(batch)`."""
+    bases, own_owners = np.unique(owners[places], return_inverse=True)
+    return requests(batch.children[bases], batch.parents[bases], batch.extras[places], own_owners)
+
+
 def one_each(batch: Requests) -> Requests:
     """The same tables, as one request each."""
     runs = np.diff(batch.starts)

@@ -115,9 +115,8 @@ def _regressed(moments: Moments, batch: Requests, workers: Workers) -> np.ndarra
         ways.append(with_extra - without)
     added = np.where(ways[0][FIT] >= ways[1][FIT], *ways)
     freedom = np.maximum(added[COEFFICIENTS], moments.lines[batch.children] * moments.lines[batch.extras])
-    coefficients = freedom + moments.lines[batch.parents].sum(
-        axis=1
-    )  # as a table's cells do, they say how sparse it is
+    # As a table's cells do, the coefficients say how sparse it is.
+    coefficients = freedom + moments.lines[batch.parents].sum(axis=1)
     rows = np.full(len(freedom), moments.rows)
     return np.array([np.maximum(added[FIT], 0), freedom, coefficients, rows, np.full(len(rows), np.nan)])
 

@@ -13,7 +13,7 @@ from ..kernels.reduce import Measure
 from ..kernels.summed import count_tables, measure_tables
 from ..kernels.tallies import new_tallies
 from ..runtime.workers import Workers
-from .counting import requests
+from .counting import owners_of, part_of
 from .parts import Part, narrowed
 from .table import Table, build_table, new_codes
 
@@ -23,19 +23,15 @@ MAX_OCCUPIED_CELLS = 1 << 22  # of one table; with more, its cells would be the 
 
 def passes(table: Table, batch: Requests) -> Iterator[tuple[slice, Requests, bool]]:
     """For each pass over the rows: some successive extras, their requests, and whether to lay those tables out."""
-    cells, owners = _cells(table, batch), np.arange(len(batch.children)).repeat(np.diff(batch.starts))
+    cells, owners = _cells(table, batch), owners_of(batch)
     ends, low = np.where(cells > MAX_DENSE_CELLS, PASS_CELLS + 1, cells).cumsum(), 0
     joint_cells = np.exp(min(np.log(table.widths[members_of(table, batch)]).sum(), 100))
-    if (
-        len(cells) and ends[-1] > PASS_CELLS and joint_cells <= MAX_DENSE_CELLS
-    ):  # they are all margins of one small table
-        yield slice(None), batch, False
+    if len(cells) and ends[-1] > PASS_CELLS and joint_cells <= MAX_DENSE_CELLS:
+        yield slice(None), batch, False  # they are all margins of one small table
         return
     while low < len(cells):
         high = max(low + 1, int(ends.searchsorted((ends[low - 1] if low else 0) + PASS_CELLS, "right")))
-        bases, own = np.unique(owners[low:high], return_inverse=True)
-        part = requests(batch.children[bases], batch.parents[bases], batch.extras[low:high], own)
-        yield slice(low, high), part, bool(cells[low] <= MAX_DENSE_CELLS)
+        yield slice(low, high), part_of(batch, owners, slice(low, high)), bool(cells[low] <= MAX_DENSE_CELLS)
         low = high
 
 

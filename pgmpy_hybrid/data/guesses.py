@@ -1,29 +1,13 @@
-"""Tell the user what was guessed about the columns, and refuse more measurements than fit."""
+"""Tell the user what was guessed about the columns."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping
-
-import numpy as np
+from collections.abc import Hashable, Mapping
 
 from ..runtime.arguments import listing, warn
-from ..statistics.moments import CURVES, MAX_INDICATORS
 from .kinds import EMPTY, IDENTIFIER, Reading
 from .text import trimmed
-
-MAX_FEATURES = 12_000  # a matrix of their correlations takes 1.2 GB, and a few are held at once
-
-
-def check_features(states: np.ndarray, measurements: Collection[int]) -> None:
-    """`states[variable]` is 1 for a measurement."""
-    features = (1 + CURVES) * len(measurements) + int(np.minimum(states - 1, MAX_INDICATORS).sum())
-    if measurements and features > MAX_FEATURES:
-        raise ValueError(
-            f"data has {len(measurements):,} measurements and {features:,} features; the limit is {MAX_FEATURES:,} "
-            f"features in a table with measurements. A measurement has {1 + CURVES}, and another column one for each "
-            f"state but the first, up to {MAX_INDICATORS}. Drop some columns, or bin the measurements with pd.cut."
-        )
 
 
 def _left_out(readings: Mapping[Hashable, Reading]) -> list[str]:
