@@ -9,6 +9,8 @@ from pgmpy_hybrid.scores.independence import Marginals, Verdicts
 
 
 class DSeparation:
+    is_cheap = False
+
     def __init__(self, dag, information):
         self.dag, self.information = dag, information
 

@@ -18,6 +18,7 @@ from pgmpy_hybrid.hybrid.record import Log
 from pgmpy_hybrid.kernels.families import BARRED
 from pgmpy_hybrid.orders.annealing import Annealer
 from pgmpy_hybrid.orders.associates import Associates
+from pgmpy_hybrid.orders.candidates import Candidates
 from pgmpy_hybrid.orders.exact import best_dag
 from pgmpy_hybrid.orders.families import Families
 from pgmpy_hybrid.orders.gains import ArcGains
@@ -26,6 +27,7 @@ from pgmpy_hybrid.orders.regions import adopt_better_regions
 from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.scores.counted import CountedScore
 from pgmpy_hybrid.statistics.counting import padded, requests
+from pgmpy_hybrid.statistics.information import pair_matrix
 from pgmpy_hybrid.statistics.screen import Screen
 
 seeds = pytest.mark.parametrize("seed", range(6))
@@ -117,6 +119,27 @@ def test_annealing_at_one_temperature_visits_each_graph_as_its_score_says(worker
     families.scores[numbers] = 0, 0, 1, 3
     results = Annealer(options, np.arange(2)).run([0, 1], np.full((2000, 3), 2.0), np.random.default_rng(0), workers)
     assert np.mean(results[:, 1] == numbers[3]) == pytest.approx(1 / (1 + np.exp(-1)), abs=0.03)
+
+
+def test_stage_8_deletes_the_most_wasteful_parent_first(workers):
+    r = np.random.default_rng(0)
+    score = CountedScore("bic-d", table_of([r.integers(0, k, 500) for k in (2, 3, 8, 2)], [2, 3, 8, 2]), workers)
+    free = Constraints.free(4)
+    gains = ArcGains(Families(score, free), Associates(np.zeros((4, 4)), score), dependent=free.allowed)
+    assert gains.best_deletions([(1, 2, 3), (), (), ()]) == [2, -1, -1, -1]
+
+
+def test_a_parent_s_look_alikes_are_tried_in_its_place(workers):
+    r = np.random.default_rng(0)
+    a, true = r.integers(0, 2, (2, 3000))
+    child, stand_in = np.where(r.random(3000) < 0.9, a ^ true, a), np.where(r.random(3000) < 0.9, true, 1 - true)
+    table = table_of([child, a, stand_in, true, *r.integers(0, 2, (60, 3000))], [2] * 64)
+    information = pair_matrix(table, workers, Progress()).values
+    information[0, 3] = information[3, 0] = 0  # alone, the true parent says nothing
+    families = Families(score := CountedScore("map-mdl", table, workers), free := Constraints.free(64))
+    gains, options = ArcGains(families, Associates(information, score), ~free.allowed), Options(families, free.allowed)
+    Candidates(options, gains, effort=1).widen([(1, 2), *[()] * 63], doubtful=np.arange(64) == 0)
+    assert 3 in options.candidates[0]
 
 
 def test_stage_9_starts_from_the_better_of_two_graphs(workers):

@@ -53,6 +53,10 @@ class OwnRowsTest:
     tests: list[IndependenceTest]  # [group]
     information: np.ndarray
 
+    @property
+    def is_cheap(self) -> bool:
+        return self.tests[ALL_ROWS].is_cheap
+
     def marginal(self) -> Marginals:
         independent, untested = self.tests[ALL_ROWS].marginal()
         is_set = self.design.groups != ALL_ROWS

@@ -24,6 +24,7 @@ EXACT_EDGES = 16  # a group's 2**16 orientations fit in an array that takes abou
 EXACT_DEGREE = 10  # a variable with d open edges has 2**d families to count
 SEARCHED_DEGREE = 8  # the strongest edges of each variable that a search tries. Stage 7 tries the rest
 PACE = Pace(runs=4, beam=3)  # for one round: with so few candidates, more measured no better
+CHEAP_ROUNDS = 2  # for regressions, whose larger families only a second round reaches
 
 Edges = list[tuple[int, int]]
 
@@ -65,7 +66,8 @@ def _search_directions(parents: Parents, associates: Associates, search: OrderSe
     search.move_to(parents)
     search.options.admit(associate_arcs(associates.strongest(confined.allowed, SEARCHED_DEGREE)))
     search.score_small_families(PACE.beam)
-    search.improve(PACE)
+    for _ in range(CHEAP_ROUNDS if search.families.score.is_cheap else 1):
+        search.improve(PACE)
     return search.parents
 
 

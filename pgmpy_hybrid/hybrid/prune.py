@@ -33,8 +33,9 @@ class Wave(NamedTuple):
     neighbourhoods: bool = False  # each end's other neighbours are tried, less one and all together
 
 
-# The first removes most edges, so the wider ones are left with few. Twice as many sets gave no better graphs.
+# The first removes most edges, so the wider ones are left with few. On tables, twice the sets gave no better graphs.
 WAVES = (Wave(1, 0), Wave(8, 2), Wave(0, 4, neighbourhoods=True))
+CHEAP_WAVES = (Wave(1, 0), Wave(16, 2), Wave(0, 6, neighbourhoods=True))  # for regressions they did, at little cost
 _BATCH_EDGES = 1 << 14  # tested at a time, which bounds the memory
 _RANKED_CELLS = 1 << 20  # read by one call that ranks neighbours, about a millisecond
 
@@ -61,7 +62,8 @@ def prune(
     skeleton = Skeleton(np.ascontiguousarray(adjacent & ~independent), information.copy(), independent)
     edges = np.array(skeleton.edges(among=~untested))
     edges = edges[:, information[edges[0], edges[1]].argsort(kind="stable")]
-    for wave in WAVES if max_cond_vars else ():
+    waves = CHEAP_WAVES if test.is_cheap else WAVES
+    for wave in waves if max_cond_vars else ():
         edges = edges[:, skeleton.adjacent[edges[0], edges[1]]]
         for start in range(0, edges.shape[1], _BATCH_EDGES):
             x, y = edges[:, start : start + _BATCH_EDGES].copy()
@@ -70,7 +72,7 @@ def prune(
                 tested, given = _with_neighbourhoods(skeleton.adjacent, x, y, max_cond_vars, tested, given)
             if len(tested):
                 _drop_separated(skeleton, test, x[tested], y[tested], given)
-            progress.advance(len(x) / edges.shape[1] / len(WAVES))
+            progress.advance(len(x) / edges.shape[1] / len(waves))
     return skeleton
 
 

@@ -19,7 +19,7 @@ SWEEPS = 12  # of cooling. Many short, hot runs measured better than a few long 
 # can turn strong arcs round, and the coolest keeps them while it mends weak ones.
 HEATS = (0.1, 0.01, 0.03)
 COLD = 1.5  # nats; below this, little moves
-QUENCH = (0.3, 1e-6)  # last sweeps, which settle near-ties
+QUENCH = (0.3, 0.05, 1e-6)  # last sweeps, which settle near-ties
 _MOVES_A_CALL = 1 << 15  # compiled code ignores Ctrl-C
 _LINK_SECONDS = 4e-8  # what a sweep takes for each neighbour of each variable
 

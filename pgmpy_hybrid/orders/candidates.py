@@ -18,10 +18,11 @@ from .gains import ArcGains
 from .options import GUESSED_CANDIDATES, Options
 
 # These matter where tables are nearly deterministic, and a true parent is hidden among look-alikes. There, lower values
-# of the first three gave longer descriptions. Higher ones of the last four mostly cost time.
+# of the first three gave longer descriptions. Higher ones of the last five mostly cost time.
 POOL = 24  # associates that are tried in place of a parent, at effort 1
 STRONGEST = 5  # associates that are candidates from the start
 LONE_PARENTS = 3  # associates that are tried in a pair with each of the pool, at effort 1
+LOOK_ALIKES = 4  # associates of a parent that are tried in its place
 NEW_CANDIDATES = 3  # admitted for a family each time that it changes
 NEW_REPLACEMENTS = 2  # admitted for each base
 # Parents that matter only together, as in an exclusive or, are no associates. Small problems can try them all.
@@ -36,7 +37,7 @@ class Candidates:
         self._pool = gains.associates.strongest(self._constraints.allowed, round(POOL * effort))
         self._lone_parents = max(round(LONE_PARENTS * effort), round(effort * PAIR_BUDGET / self._constraints.size**2))
         self._widened: set[Family] = set()
-        self._screened: set[Family] = set()
+        self._screened: set[tuple[Family, int]] = set()
 
     def admit_strongest(self) -> None:
         strongest = associate_arcs(self._pool[:, :STRONGEST])
@@ -58,8 +59,8 @@ class Candidates:
         screened = changed if self._lone_parents >= len(parents) - 1 else [v for v in changed if doubtful[v]]
         bases = self._bases_to_screen(parents, screened)
         if bases:
-            self._admit_replacements(bases)
-        return bases
+            self._admit_replacements(list(bases), list(bases.values()))
+        return list(bases)
 
     def _admit_guesses(self, pairs: list[tuple[int, int]]) -> None:
         information = self._gains.associates.information.data
@@ -80,24 +81,31 @@ class Candidates:
         best = possible[first_of_each(children[possible], gains[possible], NEW_CANDIDATES)]
         self._options.admit(zip(extras[best].tolist(), children[best].tolist(), strict=True))
 
-    def _bases_to_screen(self, parents: Parents, changed: list[int]) -> list[Family]:
-        """Each family less one parent, and each of the strongest associates alone, unless screened before."""
-        bases: list[Family] = []
+    def _bases_to_screen(self, parents: Parents, changed: list[int]) -> dict[Family, int]:
+        """Each of the strongest associates alone, and each family less one parent, unless screened before.
+
+        With each comes the parent that was left out, or else the child.
+        """
+        bases: dict[Family, int] = {}
         for v, lone in zip(changed, self._pool[changed, : self._lone_parents].tolist(), strict=True):
             required = self._constraints.required[v]
-            if len(parents[v]) > 1:
-                bases += [(v, without_parent(parents[v], p)) for p in parents[v] if p not in required]
             if not required:
-                bases += [(v, (p,)) for p in lone if p >= 0]
-        bases = [base for base in dict.fromkeys(bases) if base not in self._screened]
-        self._screened.update(bases)
+                bases |= {(v, (p,)): v for p in lone if p >= 0}
+            if len(parents[v]) > 1:
+                bases |= {(v, without_parent(parents[v], p)): p for p in parents[v] if p not in required}
+        bases = dict(item for item in bases.items() if item not in self._screened)
+        self._screened.update(bases.items())
         return bases
 
-    def _admit_replacements(self, bases: list[Family]) -> None:
-        """Try the pool beside each base, and admit the parents of the families that do best."""
+    def _admit_replacements(self, bases: list[Family], left_out: list[int]) -> None:
+        """Try the pool beside each base, and admit the parents of the families that do best.
+
+        A wrong parent often stands in for a true one that says little alone, so its look-alikes are tried too.
+        """
         options = self._options
         children, members = np.array([v for v, _ in bases]), padded([found for _, found in bases])
-        pool = self._pool[children]
+        look_alikes = np.where((children != left_out)[:, None], self._pool[left_out, :LOOK_ALIKES], -1)
+        pool = np.concatenate([self._pool[children], look_alikes], axis=1)
         # Where a base is made of candidates, the search will itself try the other candidates.
         is_option = options.are_candidates(children, members).all(axis=1, keepdims=True)
         owners, slots = marked((pool >= 0) & ~(options.are_candidates(children, pool) & is_option))

@@ -48,6 +48,10 @@ class Verdicts(NamedTuple):
 
 class IndependenceTest(Protocol):
     @property
+    def is_cheap(self) -> bool:
+        """A test needs no pass over the rows."""
+
+    @property
     def information(self) -> np.ndarray:
         """`[variable, variable]`: the mutual information."""
 
@@ -70,6 +74,7 @@ class InformationTest:
     workers: Workers
     significance_level: float = SIGNIFICANCE_LEVEL
     threshold: float | None = None
+    is_cheap = False
 
     def marginal(self) -> Marginals:
         if not self.table.is_complete:

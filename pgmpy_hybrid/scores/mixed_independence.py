@@ -20,6 +20,7 @@ class MixedTest(InformationTest):
 
     known: Sample
     completed: Sample  # the same, if there are no gaps
+    is_cheap = True
 
     def marginal(self) -> Marginals:
         independent, untested = np.zeros((2, *self.information.shape), bool)
