@@ -93,10 +93,10 @@ def measure_pairs(
         x_states, x_width, x_first, x_place = variables[x, 0], variables[x, 1], variables[x, 2], variables[x, 3]
         y_states, y_width, y_first, y_place = variables[y, 0], variables[y, 1], variables[y, 2], variables[y, 3]
         if (x_place | y_place) >= 0:
-            total = x_seen = y_seen = 0
+            total = x_seen = y_seen = np.int64(0)  # a plain 0 would compile `n_log_n` once more
             cells = margins = 0.0
             for i in range(x_states):
-                in_row = 0
+                in_row = np.int64(0)
                 for j in range(y_states):
                     if i == x_width - 1:
                         count = row_counts[uint64(y_first + j)] - by_y[j]
