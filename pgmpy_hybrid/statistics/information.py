@@ -65,7 +65,7 @@ def symmetric(upper: np.ndarray) -> PairMatrix:
 def pair_matrix(table: Table, workers: Workers, progress: Progress, value: PairValue | None = None) -> PairMatrix:
     """`value(dependence, x, y)` of every pair, which by default is the mutual information."""
     n = table.variables
-    matrix, pairs = np.empty((n, n)), AllPairs(table, workers)
+    matrix, pairs = np.empty((n, n)), _AllPairs(table, workers)
     spans = pairs.spans()
 
     def fill(span: tuple[int, int]) -> None:
@@ -79,7 +79,7 @@ def pair_matrix(table: Table, workers: Workers, progress: Progress, value: PairV
     return symmetric(matrix)
 
 
-class AllPairs:
+class _AllPairs:
     """Measures each variable against all later ones, a span of variables at a time.
 
     Rows without weights are counted by one product of all the bitsets. Any other pair is a table like any other.
@@ -111,12 +111,12 @@ class AllPairs:
         cuts = self._elapsed.searchsorted(np.arange(1, count) * (self.seconds / count))
         return list(pairwise(sorted({0, *cuts.tolist(), n})))
 
-    def measure(self, low: int, above: np.ndarray, product: np.ndarray | None = None) -> Dependence:
-        """The pairs that `above[x - low, y]` marks, which are all that have x < y. Their `product` may be at hand."""
+    def measure(self, low: int, above: np.ndarray) -> Dependence:
+        """The pairs that `above[x - low, y]` marks, which are all that have x < y."""
         high = low + len(above)
         out = np.empty((self._later[low:high].sum(), len(Dependence._fields)))
         if self._in_product[low:high].any():
-            self._from_product(low, self.product(low, high) if product is None else product, out)
+            self._from_product(low, high, out)
         if not self._in_product[low:].all():
             others = ~(self._in_product[low:high, None] & self._in_product)
             x, y = _listed(above & others, low)
@@ -124,17 +124,12 @@ class AllPairs:
             out[others[above]] = measure_all(self._table, batch, self._measure, self._workers, share=False).T
         return Dependence(*out.T)
 
-    def product(self, low: int, high: int) -> np.ndarray:
-        """The rows that the bitsets of these variables share with all later ones. It adds up over rows."""
-        places = self._places[low:] - self._places[low]
+    def _from_product(self, low: int, high: int, out: np.ndarray) -> None:
+        table, measure, places = self._table, self._measure, self._places[low:] - self._places[low]
         shared = np.zeros([-(-size // TILE) * TILE for size in (places[high - low], places[-1])], np.int64)
         listed = np.zeros(shared.shape[1], np.int64)  # any bitset will do to fill the last tile
         listed[: places[-1]] = self._bitsets[self._places[low] :]
-        count_shared(self._table.bits, listed, shared)
-        return shared
-
-    def _from_product(self, low: int, shared: np.ndarray, out: np.ndarray) -> None:
-        table, measure, places = self._table, self._measure, self._places[low:] - self._places[low]
+        count_shared(table.bits, listed, shared)
         fields = [field[low:-1] for field in (table.states, table.widths, table.first_state)]
         variables = np.array([*fields, np.where(self._in_product[low:], places[:-1], -1)]).T.copy()
         by_y = np.zeros(MAX_BITSET_STATES, np.int64)

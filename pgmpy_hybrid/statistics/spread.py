@@ -14,9 +14,9 @@ from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from . import summing
 from .counting import measure_all, requests
-from .information import AllPairs, PairMatrix, PairValue, dependence, pair_matrix, symmetric
-from .parts import OnePart, Part, Parts, Result, added, added_counts, narrowed
-from .table import Table, always_has_bitsets, build_table, new_codes, reweighted, rows_in_state
+from .information import PairMatrix, PairValue, dependence, pair_matrix, symmetric
+from .parts import OnePart, Part, Parts, Result, added, added_counts
+from .table import Table, build_table, new_codes, reweighted, rows_in_state
 
 _BLOCK_PAIRS = 1 << 19  # measured at a time; their tables fill about one pass
 
@@ -104,19 +104,15 @@ def _measure_all(table: SpreadTable, batch: Requests, measure: Measure, workers:
 def _pair_matrix(
     table: SpreadTable, workers: Workers, progress: Progress, value: PairValue | None = None
 ) -> PairMatrix:
-    size, is_product = table.variables, not table.weights.size and always_has_bitsets(table.widths)
+    size = table.variables
     matrix, step = np.empty((size, size)), max(1, _BLOCK_PAIRS // size)
     for low in range(0, size, step):
         children = np.arange(low, min(low + step, size))
-        above = np.arange(size) > children[:, None]
-        owners, y = above.nonzero()
-        x = children[owners]
-        if is_product:
-            product = table.total(_product, added_counts, low, low + len(children))
-            with_bitsets = table.layout._replace(first_bit=np.zeros_like(table.first_bit))  # as in each part
-            found = AllPairs(with_bitsets, workers).measure(low, above, product.astype(np.int64))
-        else:
-            found = dependence(table, requests(children, np.empty((len(children), 0)), y, owners), workers)
+        owners, y = np.nonzero(np.arange(size) > children[:, None])
+        x, found = (
+            children[owners],
+            dependence(table, requests(children, np.empty((len(children), 0)), y, owners), workers),
+        )
         matrix[x, y] = value(found, x, y) if value else found.information
         progress.advance(len(children) / size)
     return symmetric(matrix)
@@ -129,10 +125,6 @@ def _rows_in_state(table: SpreadTable, variable: int, state: int, workers: Worke
 
 def _in_order(part: Part, order: np.ndarray, function: Callable[..., Any], *shared: Any) -> Any:
     return function(part.reordered(order), *shared)
-
-
-def _product(part: Part, low: int, high: int) -> np.ndarray:
-    return narrowed(AllPairs(part.table, Workers()).product(low, high))
 
 
 def _margins(part: Part) -> tuple[np.ndarray, np.ndarray, int]:

@@ -82,11 +82,6 @@ def _in_units(frequencies: np.ndarray | None) -> tuple[np.ndarray, float]:
     return np.maximum(np.rint(frequencies / unit), 1).astype(np.int64), unit
 
 
-def always_has_bitsets(widths: np.ndarray) -> bool:
-    """Do all these variables get bitsets, however many the rows?"""
-    return bool(_choose_bitsets(widths, _SPARE_BITS + 1).all())
-
-
 def _choose_bitsets(widths: np.ndarray, rows: int) -> np.ndarray:
     """Which variables get bitsets: the narrowest, within the memory allowed for them."""
     packed = widths <= MAX_BITSET_STATES
