@@ -13,6 +13,7 @@ from ..scores.counted import CountedScore
 from ..scores.mixed import MixedScore
 from ..statistics.counting import arc_requests, padded, requests
 from ..statistics.information import dependence
+from ..statistics.regression import without_extras
 from ..statistics.table import Table
 
 # Where this share of the rows holds a whole family, they alone decide on its arcs.
@@ -58,7 +59,7 @@ def supported_arcs(
         batch, found = arc_requests(parents), arcs(parents)
         gains = known.gains(batch)
         few_rows = dependence(table, batch, workers).rows < _DECISIVE_SHARE * table.sample_size
-        without = filled.extended(batch._replace(extras=np.full(len(found), filled.nothing)))
+        without = filled.extended(without_extras(batch, filled.nothing))
         gains += few_rows * np.maximum(filled.extended(batch) - without, 0)
         worst = {}
         for i in np.argsort(-gains, kind="stable").tolist():

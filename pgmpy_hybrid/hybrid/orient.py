@@ -75,9 +75,8 @@ def orient_colliders(graph: PartialGraph, skeleton: Skeleton, families: Families
     for *ends, child in np.array([x, y, z]).T[best_first].tolist():
         present = graph.dag.parents[child]
         new = [end for end in ends if end not in present]
-        if all(_can_direct(graph, constraints, end, child) for end in new) and constraints.fits(
-            child, (*present, *new)
-        ):
+        each_can_point = all(_can_direct(graph, constraints, end, child) for end in new)
+        if each_can_point and constraints.fits(child, (*present, *new)):
             for end in new:
                 graph.direct(end, child, "colliders")
 
