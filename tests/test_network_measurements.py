@@ -121,6 +121,18 @@ def test_a_table_stays_within_its_limit(monkeypatch):
     assert fit([(f"x{i}", "y") for i in range(5)], data).get_cpds("y").values.size <= 2**17
 
 
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_the_order_of_nodes_and_columns_does_not_matter(gaps, monkeypatch):
+    monkeypatch.setattr("pgmpy_hybrid.network.budget._FAMILY_LIMITS", [(300, 2)])  # too few for all to have six ranges
+    data, arcs = wide(600, 3, 0)[0].assign(side=np.arange(600) % 3), [(f"x{i}", "y") for i in range(3)]
+    data = data.mask(np.random.default_rng(0).random(data.shape) < gaps)
+    options = {"interventions": {"x1": np.arange(600) < 50}}
+    one, other = fit(arcs, data, **options), fit(arcs[::-1], data.iloc[:, ::-1], **options)
+    assert one.cut_points == other.cut_points and len(set(map(len, one.cut_points.values()))) > 1
+    assert all((one.get_cpds(v).values == other.get_cpds(v).values).all() for v in data)
+    assert list(other) == [cpd.variable for cpd in other.cpds] == list(data)[::-1]
+
+
 def test_labels_keep_their_dependences():
     random = np.random.default_rng(0)
     district, rates = random.integers(40, size=8000), random.choice([0.1, 0.9], 40)

@@ -36,7 +36,8 @@ def new_network(
     model: Network = fill_graph(Network(), deepcopy(list(graph.nodes(data=True))), arcs)
     model.graph.update(graph.graph)
     model.sample_size, model._ranges = sample_size, dict(schema.ranges)
-    for v, label in enumerate(labels):
+    for label in graph:
+        v = ids[label]
         # pgmpy's `fit_update` takes it for granted that a table's parents are sorted by label.
         named = in_order(labels[p] for p in parents[v])
         axes = [list(parents[v]).index(ids[parent]) for parent in named]

@@ -10,7 +10,6 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from ..data.columns import in_order
 from ..data.dataset import Dataset
 from ..data.ranges import Ranges
 from ..data.schema import Schema
@@ -26,6 +25,7 @@ from .binning import binned
 from .em import fit_tables
 from .families import CountedFamilies
 from .model import Network
+from .numbering import by_label
 from .regressed import Axis, Role
 
 MAX_FITTED_CELLS = 100_000_000
@@ -63,8 +63,8 @@ def fit_parameters(
 
 
 def fit_network(dag: nx.DiGraph, dataset: Dataset, workers: Workers, progress: Progress) -> Network:
-    labels, ids = dataset.labels, dataset.ids
-    parents = [tuple(ids[label] for label in in_order(labels[p] for p in own)) for own in read_dag(dag, ids, "dag")]
+    dataset = by_label(dataset)
+    labels, parents = dataset.labels, read_dag(dag, dataset.ids, "dag")
     table, parents, ranges = binned(dataset, parents, workers, progress)
     schema = Schema(labels, dataset.categories, {labels[v]: own for v, own in ranges.items()})
     _check_sizes(schema, parents)
