@@ -11,6 +11,7 @@ from samples import hybrid, noisy_chain, random_network, with_holes
 
 from pgmpy_hybrid import fit_parameters
 from pgmpy_hybrid.causal_discovery import ChowLiuTree, HybridSearch
+from pgmpy_hybrid.network.engine import Engine
 
 CHAIN = nx.DiGraph([("a", "b"), ("b", "c")])
 
@@ -132,14 +133,46 @@ def test_em_reaches_the_maximum_that_plain_em_does(seed):
     assert model.score_samples(data).sum() == pytest.approx(plain_em(truth, data).score_samples(data).sum(), abs=0.01)
 
 
-def test_em_goes_on_where_each_step_gains_little():
+def nearly_hidden():
     r = np.random.default_rng(0)
     parents = {"v0": [], "v1": ["v0"], "v2": ["v1"], "v3": ["v1"]}
     truth = network_of(parents, {v: r.dirichlet([3] * 3, [3] * len(own)) for v, own in parents.items()})
     data = rows_of(truth, 30_000)
-    data["v1"] = data.v1.mask(data.index >= 150)
+    return truth, data.assign(v1=data.v1.mask(data.index >= 150))
+
+
+def test_em_goes_on_where_each_step_gains_little():
+    truth, data = nearly_hidden()
     model = fit_parameters(truth, data, sample_weight=np.full(len(data), 10_000), weight_kind="counts")
     assert plain_em(model, data, 2000).score_samples(data).sum() - model.score_samples(data).sum() < 0.001
+
+
+def test_em_takes_few_passes_to_come_well_within_sampling_error(monkeypatch):
+    truth, passes, expect = random_model(6, 5, most_parents=2, states=(2,)), [], Engine.expected_counts
+    data = with_holes(rows_of(truth, 20_000), 0.2).dropna(how="all")
+    monkeypatch.setattr(Engine, "expected_counts", lambda *arguments: passes.append(0) or expect(*arguments))
+    found = fit_parameters(truth, data).score_samples(data).sum()
+    assert len(passes) <= 6 and plain_em(truth, data, 50).score_samples(data).sum() - found < 0.1
+
+
+def test_one_slow_table_is_not_lost_among_many_quick_ones(monkeypatch):
+    truth, data = nearly_hidden()
+    wider = data.assign(
+        **dict(zip("wxyz", np.random.default_rng(1).choice(list("abcdefghijkl"), (4, 30_000)), strict=True))
+    )
+    found = fit_parameters(nx.DiGraph([*truth.edges, "wz", "xz", "yz"]), wider).score_samples(data).sum()
+    monkeypatch.setattr("pgmpy_hybrid.network.em._ROUGH", 1e-8)
+    assert found == pytest.approx(fit_parameters(truth, data).score_samples(data).sum(), abs=0.03)
+
+
+@pytest.mark.parametrize("max_cells", [2**24, 1], ids=["exact", "sampled"])
+def test_gaps_in_a_constant_parent_change_nothing(d, monkeypatch, max_cells):
+    data = d.assign(b=d.b.mask((d.c == 1) & (d.index % 3 > 0)), k=np.where(d.a == d.b, "same", None))
+    expected = fit_parameters(CHAIN, data).query("b", {"a": 0})[0]
+    monkeypatch.setattr("pgmpy_hybrid.network.em.MAX_CELLS", max_cells)
+    monkeypatch.setattr("pgmpy_hybrid.network.em.DRAWS", 20_000)
+    found = fit_parameters(nx.DiGraph([*CHAIN.edges, "kb"]), data).query("b", {"a": 0})[0]
+    assert found == pytest.approx(expected, abs=0.002)
 
 
 @pytest.mark.parametrize("many_rows", [10**9, 200], ids=["importance sampling", "imputation"])

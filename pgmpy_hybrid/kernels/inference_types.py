@@ -45,6 +45,7 @@ class Question(NamedTuple):
     is_target: np.ndarray  # [variable]
     is_set: np.ndarray  # [variable]: by an intervention, so that its own table does not count
     whole: bool  # take in all the evidence, and not only what bears on the targets
+    with_known: bool  # with `whole`: take in the families that have no unknown member too
     maximise: bool  # over the targets, after summing over the rest
     split: bool  # split large tables in place of giving up, which makes a proposal for the sampler
     limit: int  # the cells of all a row's tables or, with `split`, of each

@@ -64,7 +64,7 @@ def _write_steps(
     for place in range(count):
         work.place[work.order[place]], work.first_input[work.order[place]] = place, -1
     for family in range(nothing):
-        if work.status[family] == TAKEN or (question.whole and work.status[family] == WAITING):
+        if work.status[family] == TAKEN or (question.with_known and work.status[family] == WAITING):
             _hand_on(layout, codes, work, plans, family)
     step, cells, item = first, 0, steps[first - 1, END] if first else 0
     for place in range(count):

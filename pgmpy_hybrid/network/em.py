@@ -1,4 +1,4 @@
-"""Fit tables to rows with gaps by EM, with the extrapolation of SQUAREM (Varadhan and Roland, 2008)."""
+"""Fit tables to rows with gaps by EM, with Anderson's (1965) extrapolation."""
 
 from __future__ import annotations
 
@@ -24,9 +24,12 @@ PASS_CELLS = 1 << 25  # about a second
 ALWAYS_EXACT_CELLS = 1 << 12  # up to here, sampling a row would be no quicker
 DRAWS = 16  # their noise averages out over the rows
 # Gains, in nats for each cell that rows fall in. A cell one standard error from its best value costs half a nat.
-_ROUGH, _CONVERGED = 1e-2, 1e-6
-_SAMPLED = 1e-3  # where all rows are sampled, the noise hides smaller gains
-_MAX_CYCLES = 300
+_ROUGH, _CONVERGED = 1e-2, 1e-3  # left to gain: under a twentieth of a standard error at the end
+_SAMPLED = 1e-3  # where all rows are sampled, the noise hides a step that gains less
+_LEAST_KNOWN = 1e-4  # a share; tables that the data leave open would otherwise never be near enough
+_MAX_STEPS = 1_000
+_MEMORY = 5  # earlier steps that a leap draws on
+_LONGEST_LEAP = 5.0  # in a logarithm; cells with next to no counts have no say in the leap, and may be flung far
 # Where this many rows, and this share of them, need sampling, redrawing one gap at a time is about ten times quicker.
 MANY_SAMPLED_ROWS, _MANY_SAMPLED_SHARE = 2_000, 0.2
 _PROBED_ROWS = 200
@@ -55,6 +58,7 @@ class _Search:
     def __init__(self, families: CountedFamilies, workers: Workers, progress: Progress) -> None:
         self._table, self._structure, self._workers = families.table, families.structure, workers
         self._families, self._smoothing, self._progress = families, families.smoothing, progress
+        self._known = joined(families.known)
         if isinstance(table := families.table, SpreadTable):
             self._rows: _Distinct | Parts = table.map(_Distinct.of_part, table.unit)
             self._count = self._rows.total(len, added)
@@ -91,9 +95,9 @@ class _Search:
         # Sharper tables favour sharper priors, so those are weighed anew a few times and then held still.
         for tolerance, share in ((_ROUGH, 0.2), (_ROUGH, 0.2), (_ROUGH, 0.2), (_CONVERGED, 1.0)):
             self._progress.stage("Fitting the tables", share)
-            smoothing = self._smoothing(self._structure.split(point.counts))
+            smoothing = self._smoothing(self._split(point))
             point = self._converge(point, smoothing, tolerance)
-        return self._structure.split(point.counts), smoothing
+        return self._split(point), smoothing
 
     def by_refitting(self) -> tuple[list[np.ndarray], list[Smoother]]:
         """The same by plain EM. A regression is most of its table, so it cannot be held still as priors can."""
@@ -103,12 +107,12 @@ class _Search:
         before, least = -math.inf, _REGRESSED_GAIN * self._table.sample_size * self._table.variables
         for step in range(_REGRESSED_ROUNDS):
             point = self._expect(values)
-            smoothing = self._smoothing(self._structure.split(point.counts))
+            smoothing = self._smoothing(self._split(point))
             if point.log_likelihood - before < least:
                 break
             values, before = self._maximise(point.counts, smoothing), point.log_likelihood
             self._progress.advance(0.2 * 0.8**step)
-        return self._structure.split(point.counts), smoothing
+        return self._split(point), smoothing
 
     def _first_counts(self) -> list[np.ndarray]:
         """Of the rows that hold each whole family, and the child's margin where there are none."""
@@ -116,26 +120,39 @@ class _Search:
         return [found + (own + 1) / (own.sum() + 1) for found, own in pairs]
 
     def _converge(self, point: _Point, smoothing: list[Smoother], tolerance: float) -> _Point:
-        longest, calm_cycles = 4.0, 0
-        for cycle in range(_MAX_CYCLES):
-            pseudo = self._pseudo_counts(point.counts, smoothing)
-            once = self._expect(self._maximise(point.counts, smoothing))
-            twice = self._maximise(once.counts, smoothing)
-            values, length = self._extrapolate(point, once.values, twice, pseudo, longest)
-            leap = self._expect(self._maximise(self._expect(values).counts, smoothing))
-            before, plain, bold = (p.log_likelihood + (pseudo * np.log(p.values)).sum() for p in (point, once, leap))
-            if bold >= plain:
-                point, longest = leap, longest * 4 if length == longest else longest
-            else:
-                point, longest = self._expect(twice), max(length / 4, 2.0)
-            least = max(tolerance, _SAMPLED * point.sampled_share) * np.minimum(point.counts, 1).sum()
-            least += 1e-13 * abs(before)  # rounding
-            calm_cycles = calm_cycles + 1 if max(plain, bold) - before < least else 0
-            if calm_cycles == (2 if tolerance == _CONVERGED else 1):  # one may just be a failed leap
+        trail: list[tuple[np.ndarray, np.ndarray]] = []  # where the last steps of plain EM start and end, in logarithms
+        for step in range(_MAX_STEPS):
+            values, pairs = self._maximise(point.counts, smoothing), zip(smoothing, self._split(point), strict=True)
+            totals = joined([how.concentration(found) for how, found in pairs])
+            if self._shortfall(point, values, totals) < tolerance:
                 return point
-            self._progress.advance(0.15 * 0.85**cycle)  # how many are left is not known
-        warn(f"EM had not settled after {_MAX_CYCLES} cycles: the known values say little about some of the tables.")
+            smoothed = values * totals.repeat(self._structure.row_lengths)
+            trail = [*trail[-_MEMORY:], (np.log(point.values), np.log(values))]
+            leap = self._expect(self._structure.normalised(np.exp(_extrapolated(trail, smoothed))))
+            # EM climbs the likelihood of the rows together with that of the counts which the smoothing adds.
+            gain = leap.log_likelihood - point.log_likelihood
+            gain += ((smoothed - point.counts) * np.log(leap.values / point.values)).sum()
+            if len(trail) == 1 and gain <= _SAMPLED * point.sampled_share * np.minimum(point.counts, 1).sum():
+                return leap  # a plain step always gains, but for noise
+            point, trail = (leap, trail) if gain > 0 else (point, [])
+            self._progress.advance(0.3 * 0.7**step)  # how many are left is not known
+        warn(f"EM had not settled after {_MAX_STEPS} steps: the known values say little about some of the tables.")
         return point
+
+    def _shortfall(self, point: _Point, values: np.ndarray, totals: np.ndarray) -> float:
+        """The most that any table may still gain, if a step leads to `values` with `totals` behind each of its rows.
+
+        A step takes a row at least as much of the way as the share of its counts that needed no inference.
+        """
+        structure = self._structure
+        gains = totals * structure.row_sums((values - point.values) ** 2 / (values + point.values))
+        known = 1 - structure.row_sums(point.counts - self._known) / totals
+        left = np.bincount(structure.row_owners, gains / known.clip(_LEAST_KNOWN))
+        cells = np.bincount(structure.row_owners, structure.row_sums(np.minimum(point.counts, 1)))
+        return float((left / cells.clip(1)).max())
+
+    def _split(self, point: _Point) -> list[np.ndarray]:
+        return self._structure.split(point.counts)
 
     def _expect(self, values: np.ndarray) -> _Point:
         question = self._structure, values, self._max_cells
@@ -143,37 +160,39 @@ class _Search:
             counts, log_likelihood, sampled = self._rows.expect(*question, self._workers, self._progress)
         else:
             counts, log_likelihood, sampled = self._rows.total(_Distinct.expect, added, *question)
-        return _Point(values, counts, log_likelihood, sampled / self._count)
+        log_likelihood += (self._known * np.log(values)).sum()
+        return _Point(values, self._known + counts, log_likelihood, sampled / self._count)
 
     def _maximise(self, counts: np.ndarray, smoothing: list[Smoother]) -> np.ndarray:
         return joined([how.table(found) for how, found in zip(smoothing, self._structure.split(counts), strict=True)])
 
-    def _pseudo_counts(self, counts: np.ndarray, smoothing: list[Smoother]) -> np.ndarray:
-        """What the smoothing adds to these counts. EM climbs the likelihood of the rows and of these together."""
-        pairs = zip(smoothing, self._structure.split(counts), strict=True)
-        return joined([how.table(found) * how.concentration(found)[..., None] for how, found in pairs]) - counts
 
-    def _extrapolate(
-        self, point: _Point, once: np.ndarray, twice: np.ndarray, pseudo: np.ndarray, longest: float
-    ) -> tuple[np.ndarray, float]:
-        """Where two steps of EM are heading, and the length of the leap in steps. Logarithms keep it a distribution."""
-        start, middle, end = np.log(point.values), np.log(once), np.log(twice)
-        step, bend, weights = middle - start, end - 2 * middle + start, np.abs(point.counts + pseudo)
-        squared = (weights * step**2).sum() / max((weights * bend**2).sum(), 1e-200)
-        length = min(max(math.sqrt(squared), 1.0), longest)
-        logs = np.clip(start + 2 * length * step + length**2 * bend, end - 20, end + 20)
-        return self._structure.normalised(np.exp(logs)), length
+def _extrapolated(trail: list[tuple[np.ndarray, np.ndarray]], weights: np.ndarray) -> np.ndarray:
+    """The end of the mixture of these steps that is shortest, and so nearest to where steps cease."""
+    starts, ends = map(np.array, zip(*trail, strict=True))
+    steps = ends - starts
+    others = steps - steps[-1]
+    # einsum, as BLAS would round differently on each number of threads.
+    products, wanted = (
+        np.einsum("ic,jc->ij", others * weights, others),
+        np.einsum("ic,c->i", others, weights * steps[-1]),
+    )
+    leap = np.einsum("i,ic->c", np.linalg.lstsq(products, -wanted, rcond=1e-10)[0], ends - ends[-1])
+    if (weights * steps[-1] * (steps[-1] + leap)).sum() < 0:  # steps also cease at a saddle, which lies behind
+        leap = -leap
+    return np.asarray(ends[-1] + leap.clip(-_LONGEST_LEAP, _LONGEST_LEAP))
 
 
 class _Distinct:
-    """A table's distinct rows. Those with the same gaps come together, and so share their plan."""
+    """A table's distinct rows that have gaps. Those with the same gaps come together, and so share their plan."""
 
     def __init__(self, table: Table) -> None:
         codes = table.codes[table.columns[:-1]]
         _, first, inverse = np.unique(row_keys(codes), return_index=True, return_inverse=True)
-        codes, weights = codes[:, first], np.bincount(inverse, table.frequencies).astype(float)
-        order = np.argsort(row_keys(codes == table.states[:-1, None]), kind="stable")
-        self.codes, self.weights = codes[:, order], weights[order]  # [variable, row], [row]
+        patterns = row_keys(codes == table.states[:-1, None])[first]  # 0 without gaps
+        order = np.argsort(patterns, kind="stable")[np.count_nonzero(patterns == 0) :]
+        self.codes = codes.take(first[order], axis=1)  # [variable, row]
+        self.weights = np.bincount(inverse, table.frequencies)[order].astype(float)  # [row]
 
     @classmethod
     def of_part(cls, part: Part, unit: float) -> _Distinct:

@@ -145,8 +145,11 @@ class Engine:
         return Solution(likelihoods, marginals)
 
     def expected_counts(self, codes: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-        """`[cell]`, and the log-likelihood. A gap with nothing known below it says nothing, and is not counted."""
-        layout, question = self.structure.layout, self._question((), (), whole=True)
+        """`[cell]`, and the log-likelihood, both without the families that a row holds whole, which need no inference.
+
+        A gap with nothing known below it says nothing, and is not counted.
+        """
+        layout, question = self.structure.layout, self._question((), (), whole=True)._replace(with_known=False)
         counts = np.zeros((np.clip(_LANE_CELLS // self.structure.cells, 1, _LANES), self.structure.cells))
         likelihoods, variants = np.empty(codes.shape[1]), np.zeros(codes.shape[1], np.int64)
         no_marginals = np.full(len(layout.states), -1), np.empty((0, 0))
@@ -160,7 +163,8 @@ class Engine:
                     self._advance(len(part), codes)
                 for sample in self._samples(question, codes, batch.rows[batch.too_large], variants):
                     likelihoods[sample.rows] = sample.log_likelihoods
-                    self._tally(sample.draws, sample.shares * weights[sample.rows, None], counts[lane])
+                    gaps = codes[:, sample.rows] == layout.states[:-1, None]
+                    self._tally(sample.draws, gaps, sample.shares * weights[sample.rows, None], counts[lane])
 
         self._each_block(count_block, codes, len(counts))
         return counts.sum(axis=0), float((likelihoods * weights).sum())
@@ -200,7 +204,8 @@ class Engine:
         is_target, is_set = np.zeros((2, len(self.structure)), bool)
         is_target[list(targets)], is_set[list(intervened)] = True, True
         # With a zero in the tables, evidence far from the targets can still make the row impossible.
-        return Question(is_target, is_set, whole or self._has_zeros, False, False, self.max_cells)
+        whole = whole or self._has_zeros
+        return Question(is_target, is_set, whole, whole, False, False, self.max_cells)
 
     def _each_block(self, function: Callable[[int, np.ndarray], None], codes: np.ndarray, lanes: int) -> None:
         """Call `function(lane, rows)` on blocks of successive rows. A lane's blocks run in order on one thread."""
@@ -262,11 +267,14 @@ class Engine:
             self.fewest_effective_draws = min(self.fewest_effective_draws, 1 / spread if spread else 1)
         return shares, (top + np.log(totals / self.draws))[:, 0]
 
-    def _tally(self, draws: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+    def _tally(self, draws: np.ndarray, gaps: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+        gaps = gaps & (self.structure.states > 1)[:, None]
         for v, table in enumerate(self.structure.split(counts)):
-            needed = np.flatnonzero(draws[v, :, 0] < table.shape[-1])  # and so were its parents
+            family = [*self.structure.parents[v], v]
+            # Where v was drawn or known, so were its parents.
+            needed = np.flatnonzero((draws[v, :, 0] < table.shape[-1]) & gaps[family].any(axis=0))
             cells = np.zeros((len(needed), self.draws), np.intp)
-            for u, states in zip((*self.structure.parents[v], v), table.shape, strict=True):
+            for u, states in zip(family, table.shape, strict=True):
                 cells *= states
                 cells += draws[u, needed]
             np.add.at(table.reshape(-1), cells.ravel(), weights[needed].ravel())

@@ -52,7 +52,9 @@ class CountedFamilies:
         self.table = recoded(table, {flag: (masks[v], 2) for v, flag in self._flags.items()}, workers)
         flagged = [(self._flags[v], *own) if v in masks else own for v, own in enumerate(parents)] + [()] * len(masks)
         self.structure = Structure(flagged, self.table.states[:-1].tolist())
-        self.known = counts_of_families(self.table, flagged)  # of rows that hold it all
+        # The counts of the rows that hold a whole family. A constant parent is known even where it is missing.
+        known = counts_of_families(self.table, [tuple(p for p in own if self.table.states[p] > 1) for own in flagged])
+        self.known = [found.reshape(shape) for found, shape in zip(known, self.structure.shapes, strict=True)]
         self._by_flag = {v: family_counts(self.table, v, [flag]) for v, flag in self._flags.items()}
         self.margins = [self._by_flag[v][0] if v in masks else self.table.state_totals(v) for v in range(len(flagged))]
         self.regressed = {v for v in range(len(parents)) if self._is_regressed(v)}

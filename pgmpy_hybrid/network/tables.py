@@ -52,9 +52,13 @@ class Structure:
         return len(self.parents)
 
     @cached_property
+    def row_owners(self) -> np.ndarray:
+        """The variable of each distribution in the flat array. A table has one for each value of its parents."""
+        return np.arange(len(self)).repeat(np.diff(self.layout.table_starts) // self.states)
+
+    @cached_property
     def row_lengths(self) -> np.ndarray:
-        """The cells of each distribution in the flat array, of which a table has one for each value of its parents."""
-        return self.states.repeat(np.diff(self.layout.table_starts) // self.states)
+        return np.asarray(self.states[self.row_owners])
 
     def row_sums(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, starts_of(self.row_lengths)[:-1], axis=-1)
