@@ -30,6 +30,11 @@ from .inference_types import (
     Scratch,
 )
 from .jit import helper, inlined, kernel
+from .lanes import LANES, Lanes, lanewise, load, store
+
+_exp = lanewise(Lanes.exp)
+_LEAST_SHARE = 1e-300  # `_exp` stops just below this, but what is impossible must get zero
+_BLOCK = 128  # cells: enough to outweigh the start of a loop, and few enough for their offsets to stay in cache
 
 
 @kernel
@@ -76,28 +81,32 @@ def solve_rows(
             # The message's place now holds the distribution of the rest of the scope.
             v, table, message = plans.items[steps[step, SCOPE]], steps[step, TABLE], steps[step, MESSAGE]
             states, size = layout.states[v], message - table
-            for state in range(states):
-                total = 0.0
-                for rest in range(size // states):
+            column = columns[v]
+            for rest in range(size // states):
+                chance = cells[uint64(message + rest)]
+                for state in range(states):
                     cell = uint64(table + rest * states + state)
-                    cells[cell] *= cells[uint64(message + rest)]
-                    total += cells[cell]
-                if columns[v] >= 0:
-                    marginals[row, columns[v] + state] = total
+                    cells[cell] *= chance
+                    if column >= 0:
+                        marginals[row, uint64(column + state)] += cells[cell]
             for item in range(steps[step, INPUTS], steps[step, SCOPE]):
                 source = plans.items[item]
                 if source < families and len(counts) == 0:
                     continue
-                _locate(layout, codes[row], plans, step, source, scratch)
+                block = _locate(layout, codes[row], plans, step, source, scratch)
                 out, weight = counts, 1.0
                 if source < families:
                     weight = weights[row]
                 else:
-                    out = cells
-                    for cell in range(size):
-                        cells[offsets[cell]] = 0.0
-                for cell in range(size):
-                    out[offsets[cell]] += weight * cells[uint64(table + cell)]
+                    out, sender = cells, source - families
+                    for cell in range(steps[sender, MESSAGE], steps[sender + 1, TABLE]):
+                        cells[uint64(cell)] = 0.0
+                start, outer = table, block
+                while start < message:
+                    shift = offsets[outer]
+                    for cell in range(block):
+                        out[shift + offsets[cell]] += weight * cells[uint64(start + cell)]
+                    start, outer = start + block, outer + 1
 
 
 @kernel
@@ -238,43 +247,62 @@ def _pass_up(
         if steps[step, KIND] == DIRECT:
             continue
         v, table, message = plans.items[steps[step, SCOPE]], steps[step, TABLE], steps[step, MESSAGE]
-        states, size = layout.states[v], message - table
         for cell in range(table, message):
             cells[uint64(cell)] = 0.0
         for item in range(steps[step, INPUTS], steps[step, SCOPE]):
             source = plans.items[item]
-            _locate(layout, codes, plans, step, source, scratch)
+            block = _locate(layout, codes, plans, step, source, scratch)
             values = logs if source < len(layout.children_first) else cells
-            for cell in range(size):
-                cells[uint64(table + cell)] += values[offsets[cell]]
-        for rest in range(size // states):
-            start = table + rest * states
-            best, top, total = start, cells[uint64(start)], 0.0
-            for cell in range(start + 1, start + states):
-                if cells[uint64(cell)] > top:
-                    best, top = cell, cells[uint64(cell)]
-            for cell in range(start, start + states):
-                if top == -math.inf:
-                    share = 0.0
-                elif cell == best:
-                    share = 1.0
-                else:
-                    share = 0.0 if steps[step, KIND] == MAXIMUM else math.exp(cells[uint64(cell)] - top)
-                if steps[step, KIND] == AVERAGE:
-                    share *= guesses[layout.first_state[v] + cell - start]
-                cells[uint64(cell)] = share
-                total += share
-            if total > 0:
-                top += math.log(total)
-                for cell in range(start, start + states):
-                    cells[uint64(cell)] /= total
-            cells[uint64(message + rest)] = top
+            start, outer = table, block
+            while start < message:
+                shift = offsets[outer]
+                for cell in range(block):
+                    cells[uint64(start + cell)] += values[shift + offsets[cell]]
+                start, outer = start + block, outer + 1
+        _eliminate(
+            cells[table:message], cells[message:], layout.states[v], steps[step, KIND], guesses[layout.first_state[v] :]
+        )
     return float(cells[steps[end - 1, MESSAGE]])
 
 
+@inlined
+def _eliminate(table: np.ndarray, message: np.ndarray, states: int, kind: int, guesses: np.ndarray) -> None:
+    """Turn each row of logarithms into a distribution, and write the logarithm of its total to `message`."""
+    size = len(table)
+    for rest in range(size // states):
+        start, top = rest * states, -math.inf
+        for state in range(states):
+            top = max(top, table[uint64(start + state)])
+        message[rest], top = top, top if top > -math.inf else 0.0
+        for state in range(states):
+            table[uint64(start + state)] -= top
+    for place in range(size // LANES):
+        store(table, place, _exp(load(table, place)))
+    for cell in range(size - size % LANES, size):
+        table[uint64(cell)] = math.exp(table[uint64(cell)])
+    for rest in range(size // states):
+        start, total = rest * states, 0.0
+        for state in range(states):
+            share = table[uint64(start + state)]
+            if share < _LEAST_SHARE or (kind == MAXIMUM and (share < 1 or total > 0)):
+                share = 0.0
+            elif kind == AVERAGE:
+                share *= guesses[state]
+            table[uint64(start + state)] = share
+            total += share
+        if total > 0:
+            message[rest] += math.log(total)
+            scale = 1 / total
+            for state in range(states):
+                table[uint64(start + state)] *= scale
+
+
 @helper
-def _locate(layout: Layout, codes: np.ndarray, plans: Plans, step: int, source: int, scratch: Scratch) -> None:
-    """Fill in `scratch.offsets`: where each cell of a step's table lies in `logs` or, for a message, in `cells`."""
+def _locate(layout: Layout, codes: np.ndarray, plans: Plans, step: int, source: int, scratch: Scratch) -> int:
+    """Say where each cell of a step's table lies in `logs` or, for a message, in `cells`. Return a block's cells.
+
+    `scratch.offsets` gets the places of the table's first block of cells, and then each block's shift from those.
+    """
     states, offsets, stride_of, steps = layout.states, scratch.offsets, scratch.stride_of, plans.steps
     sender = source - len(layout.children_first)
     if sender < 0:
@@ -291,11 +319,16 @@ def _locate(layout: Layout, codes: np.ndarray, plans: Plans, step: int, source: 
             u = uint64(plans.items[uint64(item)])
             stride_of[u] = stride
             stride *= states[u]
-    offsets[0], filled = base, 1
+    offsets[0], filled, block = base, 1, 0
     for item in range(steps[step, SCOPE], steps[step, END]):
+        if block == 0 and filled >= _BLOCK:
+            offsets[filled], filled, block = 0, 1, filled
         # Each further state of this variable repeats the offsets so far, one stride on.
         u = uint64(plans.items[uint64(item)])
-        for cell in range(filled * (states[u] - 1)):
+        for cell in range(block, block + filled * (states[u] - 1)):
             offsets[uint64(filled + cell)] = offsets[uint64(cell)] + uint64(stride_of[u])
         filled *= states[u]
         stride_of[u] = 0
+    if block == 0:
+        offsets[filled], block = 0, filled
+    return block

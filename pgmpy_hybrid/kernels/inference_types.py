@@ -81,7 +81,7 @@ class Scratch(NamedTuple):
     """Working memory for carrying out a plan."""
 
     cells: np.ndarray  # [cell]: each step's table and message, and then room for a row for each draw of a block
-    offsets: np.ndarray  # [cell]: where each cell of one table lies in one of its inputs
+    offsets: np.ndarray  # [cell of a block + block]: where the cells of one table lie in one of its inputs
     stride_of: np.ndarray  # [variable + 1]: in that input; all zero between inputs
     chances: np.ndarray  # [state, draw of a block]: of the variable being drawn
     totals: np.ndarray  # [draw]: of those chances
