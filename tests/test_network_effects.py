@@ -1,3 +1,4 @@
+import warnings
 from itertools import combinations, product
 
 import networkx as nx
@@ -9,6 +10,7 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from samples import hybrid
 
 from pgmpy_hybrid import Network, fit_parameters
+from pgmpy_hybrid.network.certainty import Certainty, UncertainTable
 
 pytestmark = pytest.mark.filterwarnings("ignore:The intervals are NaN")
 ARC = nx.DiGraph([("x", "y")])
@@ -28,6 +30,37 @@ def test_figures_equal_brute_force(seed):
         assert (row.probability, row.difference, row.ratio) == pytest.approx((own, own - base, own / base))
         assert row.reference == ("s1" if row.variable == other else "s0")
     assert set(model.effects(target, "s0").outcome) == {"s0"}
+
+
+def web(seed):
+    """Two causes of `t`, and a child of each pair of six roots. Together those tie all the roots into one table."""
+    roots, r = list("abcdef"), np.random.default_rng(seed)
+    parents = {v: [] for v in roots} | {"t": ["a", "b"]} | {x + y: [x, y] for x, y in combinations(roots, 2)}
+    return network_of(parents, {v: r.dirichlet([1] * 3, [3] * len(own)) for v, own in parents.items()})
+
+
+def by_queries(model, table, target):
+    asked = (({"do" if row.how == "set" else "evidence": {row.variable: row.state}}, row) for row in table.itertuples())
+    return [model.query(target, **given)[row.outcome] for given, row in asked]
+
+
+def test_a_question_that_is_too_large_is_answered_exactly_in_parts():
+    model = fit_parameters(web(0), rows_of(web(0), 2000))
+    whole, model.max_cells = model.effects("t"), 1000
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        parts = model.effects("t")
+    assert parts.probability.tolist() == pytest.approx(by_queries(model, parts, "t"))
+    assert parts.probability_low.to_numpy() == pytest.approx(whole.probability_low.to_numpy(), abs=0.02)
+
+
+def test_what_is_set_stays_exact_where_only_the_rest_is_too_large():
+    model, small = web(1), web(1)
+    small.max_cells = 60
+    with pytest.warns(UserWarning, match="sampled"):
+        table = small.effects("t")
+    errors = (table.probability - by_queries(model, table, "t")).abs()
+    assert errors[table.how == "set"].max() < 1e-12 < errors.max() < 0.02
 
 
 def colliders(dag):
@@ -89,6 +122,15 @@ def test_filled_values_do_not_narrow_the_intervals(d, column):
     alone, padded = last_effect(data[:300]), last_effect(data.assign(**{column: data[column][:300]}))
     widths = [row.difference_high - row.difference_low for row in (alone, padded)]
     assert widths[1] == pytest.approx(widths[0], rel=0.15)
+
+
+@pytest.mark.parametrize(("borrowed", "spread"), [(0, 0.283), (1, 0.283), (2.0**20, 0)])
+def test_rows_err_on_their_own_unless_a_regression_overwhelms_them(borrowed, spread):
+    """No error of an additive regression can move an interaction, whose textbook error is the root of 8 / 100."""
+    table = UncertainTable(np.full((2, 2, 2), 0.5), Certainty(np.full(4, 200 + borrowed), "", borrowed))
+    logs = np.log(table.odds(np.random.default_rng(0), 4000))
+    assert (logs @ [1, -1, -1, 1, -1, 1, 1, -1]).std() == pytest.approx(spread, abs=0.015)
+    assert (logs @ [1, -1, 1, -1, 1, -1, 1, -1]).std() == pytest.approx(0.283, abs=0.015)
 
 
 def test_edited_tables_have_no_intervals(d):

@@ -72,7 +72,6 @@ class Engine:
         self._workers, self._progress, self.max_cells, self.draws = workers, progress, max_cells, draws
         self.share = 1.0
         self.sampled_rows, self.fewest_effective_draws = 0, math.inf
-        self.most_cells = 0  # that `solve` has needed for one row
         self._lock, self._stopped = threading.Lock(), list[bool]()  # a list, so that copies share it
 
     def with_other_tables(
@@ -94,6 +93,11 @@ class Engine:
             return answers
 
         return list(chain.from_iterable(self._share_out(run_lane, lanes, self.structure.cells * 1e-7)))
+
+    def cells(self, codes: np.ndarray, targets: Sequence[int]) -> float:
+        """Those that `solve` would take for the whole of the first row, or infinity if it would sample."""
+        batch = next(planned(self.structure.layout, self._question(targets, (), whole=True), codes, np.arange(1)))
+        return math.inf if batch.too_large[0] else int(batch.cells[0])
 
     def solve(
         self,
@@ -120,8 +124,6 @@ class Engine:
         def solve_block(_: int, rows: np.ndarray) -> None:
             for batch in planned(layout, question, codes, rows):
                 span = slice(batch.rows[0], batch.rows[-1] + 1)
-                with self._lock:
-                    self.most_cells = max(self.most_cells, int(batch.cells.max()))
                 for part, arguments in batch.calls(layout):
                     by_row, plans, _places, scratch = arguments
                     for some in [part] if families is None else part[:, None]:
