@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 
 from .bitsets import popcount
 from .jit import kernel
+from .scalars import lesser, signed
 
 LAST_BIT = 31
 
@@ -20,8 +21,8 @@ def occurring_bits(codes: np.ndarray) -> int:
     """Bit c says whether the code c occurs. All codes from `LAST_BIT` up share that bit."""
     bits = np.uint32(0)
     for row in range(len(codes)):
-        bits = np.uint32(bits | np.uint32(1 << min(codes[row], LAST_BIT)))
-    return int(bits)
+        bits = np.uint32(bits | np.uint32(1 << lesser(codes[row], LAST_BIT)))
+    return signed(bits)
 
 
 def _build_rows_with(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -43,8 +44,9 @@ _rows_with: Any = intrinsic(_type_rows_with)
 
 @kernel
 def index_columns(codes: np.ndarray, places: np.ndarray, bits: np.ndarray, row_counts: np.ndarray) -> None:
-    """Fill in the `bits` and `row_counts` of a `Table`, which start as zeros, for some of its columns.
+    """Fill in the `bits` and `row_counts` of a `Table` for some of its columns.
 
+    The counts start as zeros, as do the words that rows do not fill.
     `places[i]` holds the width, the first state and the first bit of the column `codes[i]`.
     """
     for i in range(len(codes)):

@@ -14,6 +14,7 @@ from numba import uint64
 
 from .jit import helper, inlined, kernel
 from .lanes import Lanes, first, lanewise, load, minus, plus, spread, store
+from .scalars import columns_in, greater, lesser
 
 # Naming a centre costs half the log of 1 + this many times the rows a state, for each free state. That is about what
 # a variable without parents pays for its distribution, so a false parent is no cheaper way to name it.
@@ -86,7 +87,7 @@ def fill_terms(pseudo: np.ndarray, unit: float, grid: float, terms: np.ndarray) 
 
     The last entry is zero, and stands in for any larger count.
     """
-    size = terms.shape[1]
+    size = columns_in(terms)
     for place in range(len(terms)):
         own = load(pseudo, place)
         start = log_gamma(0.0, own)
@@ -110,9 +111,9 @@ def _sum_terms(
     large: np.ndarray,
 ) -> Any:
     """Of a list whose entries are at `place`, or `by_state` at their state's place from there."""
-    total, size, found = spread(0.0), terms.shape[1], uint64(0)
+    total, size, found = spread(0.0), columns_in(terms), uint64(0)
     for i in range(length):  # large counts are set aside without a branch, which the processor could not predict
-        total = plus(total, load(terms, (place + states[i] * by_state) * size + min(counts[i], size - 1)))
+        total = plus(total, load(terms, (place + states[i] * by_state) * size + lesser(counts[i], size - 1)))
         large[found] = i
         found += uint64(counts[i] >= size - 1)
     for j in range(found):
@@ -172,7 +173,7 @@ def _with_lone_priors(
     logs, most, at_centre = spread(0.0), 0.0, 0.0
     for i in range(len(cells)):
         count, centre = cells[i] * unit, priors.pseudo[priors.first_state[child] + child_states[i], -1]
-        logs, most = plus(logs, term(count, pseudo, grid)), max(most, count)
+        logs, most = plus(logs, term(count, pseudo, grid)), greater(most, count)
         at_centre += (count * math.log(centre / all_centre) + grid) - grid
     logs = plus(logs, shares)
     total = _log_add(total, minus(logs, term(observations, _times(pseudo, states), grid)))
@@ -191,4 +192,4 @@ def _with_lone_priors(
 @helper
 def _log_add(total: float, logs: Any) -> float:
     other = first(_log_total(logs))
-    return max(total, other) + math.log(1 + math.exp(-abs(total - other)))
+    return greater(total, other) + math.log(1 + math.exp(-abs(total - other)))

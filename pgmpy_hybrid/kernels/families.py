@@ -13,6 +13,7 @@ import numpy as np
 from numba import uint64
 
 from .jit import kernel
+from .scalars import columns_in
 
 BARRED = 0  # the number of every family that the limits do not admit. It also ends a chain
 KEY, NEXT, CHILD, FIRST_PARENT = range(4)  # the columns of `Register.rows`
@@ -55,7 +56,7 @@ def number_families(
     for i in range(len(children)):
         child, size = uint64(children[i]), 0
         key, cells = salts[0, child], states[child]
-        for j in range(bases.shape[1]):
+        for j in range(columns_in(bases)):
             if bases[i, j] >= 0:
                 key, cells, size = key + salts[1, uint64(bases[i, j])], cells * states[uint64(bases[i, j])], size + 1
         place, extra, fits = i, nothing, size == 0 or (size <= max_indegree and cells <= max_cells)
@@ -72,7 +73,7 @@ def number_families(
                     row = rows[uint64(number)]
                     row[KEY], row[NEXT], row[CHILD] = own_key, chains[chain], children[i]
                     column = FIRST_PARENT
-                    for j in range(bases.shape[1]):
+                    for j in range(columns_in(bases)):
                         row[uint64(column)] = bases[i, j]
                         column += bases[i, j] >= 0
                     for j in range(column, len(row)):
@@ -85,7 +86,7 @@ def number_families(
             place, extra, k = len(children) + k, extras[k], k + 1
             fits = allowed[uint64(extra), child] and size < max_indegree
             fits &= cells * states[uint64(extra)] <= extended_cells
-            for j in range(bases.shape[1]):
+            for j in range(columns_in(bases)):
                 fits &= bases[i, j] != extra
         starts[i + 1] = new
     return new

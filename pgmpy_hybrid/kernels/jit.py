@@ -21,6 +21,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.serialize import dumps
 
+from .indexing import with_brief_indexing
+
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _OPTIONS.update(no_cfunc_wrapper=True, no_rewrites=True)  # neither is of use to a kernel, and both take time
@@ -49,7 +51,7 @@ class _KernelCompiler(Compiler):
         _announce()
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), "kernel")
         self.state.library.enable_object_caching()
-        return super().define_pipelines()
+        return with_brief_indexing(super().define_pipelines())
 
 
 @cache
@@ -123,7 +125,7 @@ class _HelperLibrary(JITCodeLibrary):
 class _HelperCompiler(Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), "helper")
-        return super().define_pipelines()
+        return with_brief_indexing(super().define_pipelines())
 
 
 def helper(function: Callable[..., Any], **options: Any) -> Any:

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from .jit import kernel
+from .scalars import lesser, signed
 
 _TILE = 32  # rows that are mirrored together, so that the writes stay in cache
 _SUM_STEPS = 2.0**32  # steps a nat: fine enough to tell variables apart, and far from overflow
@@ -18,10 +19,10 @@ def mirror_and_sum(matrix: np.ndarray, sums: np.ndarray) -> None:
     n = len(matrix)
     for start in range(0, n, _TILE):
         for column in range(start, n):
-            for row in range(start, min(start + _TILE, column)):
+            for row in range(start, lesser(start + _TILE, column)):
                 value = matrix[row, column]
                 matrix[column, row] = value
-                steps = int(value * _SUM_STEPS)
+                steps = signed(value * _SUM_STEPS)
                 sums[row] += steps
                 sums[column] += steps
             matrix[column, column] = 0.0

@@ -8,6 +8,7 @@ import numpy as np
 from numba import uint64
 
 from .jit import kernel
+from .scalars import columns_in, lesser
 
 
 @kernel
@@ -18,14 +19,14 @@ def rank_neighbours(
 
     They are kept in order by insertion, with their strengths in the working memory `values`, which has one more place.
     """
-    room = out.shape[1]
+    room = columns_in(out)
     for i in range(len(x)):
         a, b = uint64(x[i]), uint64(y[i])
         for place in range(room):
             values[place + 1], out[i, place] = -math.inf, -1
         values[0] = math.inf
         for z in range(len(adjacent)):
-            value = min(strength[a, z], strength[b, z])
+            value = lesser(strength[a, z], strength[b, z])
             if (value > values[room]) & (adjacent[a, z] | adjacent[b, z]) and z != x[i] and z != y[i]:
                 place = room - 1
                 while values[place] < value:
@@ -45,7 +46,7 @@ def drop_separated(
     for i in range(len(x)):
         a, b = uint64(x[i]), uint64(y[i])
         holds, meets_a, meets_b = passed[i] & adjacent[a, b], False, False
-        for j in range(given.shape[1]):
+        for j in range(columns_in(given)):
             if holds and given[i, j] >= 0:
                 z = uint64(given[i, j])
                 holds, meets_a, meets_b = (

@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 
 from .jit import kernel
 from .reduce import n_log_n
+from .scalars import columns_in, greater, lesser
 
 TILE = 4  # bitsets a side, whose 16 sums take half of the vector registers
 _LANES = 8  # words a vector
@@ -61,11 +62,11 @@ def count_shared(bits: np.ndarray, listed: np.ndarray, shared: np.ndarray) -> No
 
     Both sides of `shared` are whole tiles.
     """
-    words = bits.shape[1]
+    words = columns_in(bits)
     for start in range(0, words, _STRETCH):
-        for other in range(0, shared.shape[1], TILE):
-            for one in range(0, min(len(shared), other + 1), TILE):
-                _add_tile(bits, listed, shared, one, other, start, min(start + _STRETCH, words))
+        for other in range(0, columns_in(shared), TILE):
+            for one in range(0, lesser(len(shared), other + 1), TILE):
+                _add_tile(bits, listed, shared, one, other, start, lesser(start + _STRETCH, words))
 
 
 @kernel
@@ -115,7 +116,7 @@ def measure_pairs(
                 y_seen += by_y[j] > 0
                 by_y[j] = 0
             whole = n_log_n(total, unit, lookup, grid)
-            out[pair, 0] = max(whole - margins + cells, 0.0)
+            out[pair, 0] = greater(whole - margins + cells, 0.0)
             out[pair, 1] = (x_seen - 1) * (y_seen - 1) * (total > 0)
             out[pair, 2] = x_seen * y_seen
             out[pair, 3] = total * unit

@@ -15,6 +15,7 @@ from numba import uint64
 from .dirichlet import Priors, marginal_likelihood, term
 from .jit import helper, inlined
 from .lanes import first, spread
+from .scalars import greater
 from .tallies import BY_CHILD, BY_EXTRA, CELLS, STRATA, Sizes, Tallies
 
 INFORMATION, DIRICHLET, BDEU, BDS, PENALISED, BIC = range(6)
@@ -70,13 +71,13 @@ def reduce_tallies(
     margin_terms = _sum_n_log_n(margin, measure.unit, measure.n_log_n, measure.grid)
     likelihood = _sum_n_log_n(joint, measure.unit, measure.n_log_n, measure.grid) - margin_terms
     if measure.kind != INFORMATION:
-        price = math.log(max(observations, 1)) / 2 if measure.kind == BIC else measure.constant
+        price = math.log(greater(observations, 1)) / 2 if measure.kind == BIC else measure.constant
         out[0] = likelihood - price * table_rows * (child_states - 1)
         return
     strata_terms = _sum_n_log_n(tallies.counts[STRATA, : sizes.strata], measure.unit, measure.n_log_n, measure.grid)
     child_terms = _sum_n_log_n(tallies.counts[BY_CHILD, : sizes.by_child], measure.unit, measure.n_log_n, measure.grid)
     child_entropy, extra_entropy = strata_terms - child_terms, strata_terms - margin_terms
-    out[0] = max(likelihood + child_entropy, 0.0)
+    out[0] = greater(likelihood + child_entropy, 0.0)
     out[1] = sizes.area - sizes.by_child - sizes.by_extra + sizes.strata  # (rows - 1)(columns - 1), over the strata
     out[2], out[3], out[4] = sizes.area, observations, child_entropy + extra_entropy
 
@@ -110,4 +111,4 @@ def n_log_n(count: int, unit: float, lookup: np.ndarray, grid: float) -> float:
     """One term of an entropy, on the grid. The other arguments are those of a `Measure`."""
     if count < lookup.size:
         return lookup[uint64(count)]
-    return (count * unit * math.log(max(count, 1) * unit) + grid) - grid
+    return (count * unit * math.log(greater(count, 1) * unit) + grid) - grid

@@ -11,6 +11,7 @@ from .count import CountScratch, clear_missing_parents, count_dense
 from .jit import kernel
 from .measure import Requests, read_base
 from .reduce import Measure, reduce_tallies
+from .scalars import signed
 from .table import Table
 from .tallies import Tallies, tally_dense
 
@@ -24,7 +25,7 @@ def count_tables(
         base, _, cells = read_base(table, requests.parents[request], requests.children[request], room)
         low, high = requests.starts[request], requests.starts[request + 1]
         while low < high:
-            _, taken = count_dense(table, scratch, base, int(cells), requests.extras[low:high])
+            _, taken = count_dense(table, scratch, base, signed(cells), requests.extras[low:high])
             for i in range(starts[low + taken] - starts[low]):
                 counts[starts[low] + i] = scratch.counts[i]
             low += taken

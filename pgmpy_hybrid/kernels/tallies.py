@@ -6,19 +6,19 @@ Rows that lack the value of any variable in the table are left out.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from .jit import helper, inlined
+from .scalars import columns_in, greater, signed
 from .table import Table
 
 # A stratum is one joint value of the parents. The lists hold the counts of each stratum by child and extra, by extra,
 # by child, and in all. So each even list is followed by its sums over the child.
 CELLS, BY_EXTRA, BY_CHILD, STRATA = range(4)
 _NEW_CELL, _NEW_STRATUM = 1, 2
-signed: Any = int64  # in compiled code, int() would leave an unsigned number unsigned
 
 
 class Tallies(NamedTuple):
@@ -102,7 +102,7 @@ def tally_dense(
 @helper
 def sort_rows(table: Table, scratch: SortScratch, base: np.ndarray) -> int:
     """Radix-sort the rows that hold the whole base into `order[0]`, mark their `breaks`, and return how many."""
-    next_place, breaks, rows = scratch.next_place, scratch.breaks, table.codes.shape[1]
+    next_place, breaks, rows = scratch.next_place, scratch.breaks, columns_in(table.codes)
     for i in range(rows):
         scratch.order[base.size % 2, i] = i
     for level in range(base.size - 1, -1, -1):
@@ -130,7 +130,7 @@ def sort_rows(table: Table, scratch: SortScratch, base: np.ndarray) -> int:
     for level in range(base.size):
         codes, mark = table.codes[table.columns[base[level]]], _NEW_STRATUM if level < base.size - 1 else _NEW_CELL
         for i in range(1, rows):
-            breaks[i] = max(breaks[i], mark * (codes[order[i]] != codes[order[i - 1]]))
+            breaks[i] = greater(breaks[i], mark * (codes[order[i]] != codes[order[i - 1]]))
     breaks[rows] = _NEW_STRATUM
     return rows
 
