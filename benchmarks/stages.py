@@ -18,6 +18,7 @@ from pgmpy_hybrid.hybrid.record import Run
 from pgmpy_hybrid.orders.associates import Associates
 from pgmpy_hybrid.orders.families import Families
 from pgmpy_hybrid.orders.gains import ArcGains
+from pgmpy_hybrid.orders.plans import plan_for
 from pgmpy_hybrid.orders.search import OrderSearch
 
 NETWORKS = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "pigs", "random60", "random150")
@@ -31,7 +32,7 @@ def hybrid(effort: float, data: pd.DataFrame) -> list[networks.Edge]:
 def from_the_empty_graph(test, score, constraints, *, effort, random, workers, progress, **_):
     """Stands in for `hybrid.driver.search`, since no public option skips stages 1 to 8."""
     families = Families(score, constraints)
-    orders = OrderSearch(families, constraints, random, workers)
+    orders = OrderSearch(families, constraints, plan_for(score, is_thorough=effort > 1), random, workers)
     gains = ArcGains(families, Associates(test.information, score), dependent=constraints.allowed)
     parents = refine_and_repair([constraints.required], orders, gains, effort, progress)
     unpruned = Skeleton(constraints.allowed, test.information, ~constraints.allowed)

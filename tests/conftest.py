@@ -12,6 +12,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def eager_threads(monkeypatch):
+    """The tests' tables are small, and would seldom be shared out."""
+    monkeypatch.setattr("pgmpy_hybrid.runtime.workers._WORTH_STARTING", 0)
+
+
 @pytest.fixture
 def d():
     return noisy_chain()

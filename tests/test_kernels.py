@@ -1,5 +1,6 @@
 """The smaller kernels against naive twins."""
 
+from collections import Counter
 from itertools import permutations
 
 import networkx as nx
@@ -10,8 +11,12 @@ from scipy.stats import hypergeom
 
 from pgmpy_hybrid.kernels.chance import expected_joint_terms
 from pgmpy_hybrid.kernels.gibbs import DrawScratch, TableLayout, resample
+from pgmpy_hybrid.kernels.jit import kernel
 from pgmpy_hybrid.kernels.neighbours import rank_neighbours
+from pgmpy_hybrid.kernels.scalars import columns_in, greater, lesser
+from pgmpy_hybrid.orders.families import first_of_each
 from pgmpy_hybrid.statistics.information import symmetric
+from pgmpy_hybrid.statistics.keys import Repeats
 from pgmpy_hybrid.tree.spanning import branching, spanning_forest
 
 seeds = pytest.mark.parametrize("seed", range(6))
@@ -75,3 +80,45 @@ def test_gibbs_draws_follow_the_markov_blanket():
     assert scratch.changes.tolist() == [*moved, 0, moved[0], 0, moved[1], 0, moved[2]]
     assert np.bincount(codes[0]) / 40_000 == pytest.approx(prior * given[:, 1] / (prior @ given[:, 1]), abs=0.01)
     assert (codes[1] == 1).all()
+
+
+def shuffle_cells(source, places, target):
+    for i in range(len(places)):
+        a, b, c = places[i, 0], places[i, 1], places[i, 2]
+        target[c, np.uint8(a)] = source[np.uint64(a), b, -1]
+        target[-1][b] = source[a][b, c]
+
+
+@pytest.mark.parametrize(("dtype", "step"), [(float, 1), (np.uint16, 1), (bool, 1), (float, 2)])
+def test_kernels_index_as_numpy_does(dtype, step):
+    r = np.random.default_rng(0)
+    source, places = r.integers(0, 3, (4, 5, 6 * step)).astype(dtype)[..., ::step], r.integers((0, -5, -6), 4, (40, 3))
+    found, expected = np.zeros((2, 7, 9))
+    kernel(shuffle_cells)(source, places, found)
+    shuffle_cells(source, places, expected)
+    assert expected.any() and (found == expected).all()
+
+
+def test_scalars_match_python_s():
+    both = kernel(lambda a, b, matrix: (lesser(a, b), greater(a, b), lesser(a, 2), columns_in(matrix)))
+    for a, b in (-3, 5), (5, -3), (0.5, -1), (np.uint16(40_000), np.int64(-1)):
+        assert both(a, b, np.empty((2, 7))) == (min(a, b), max(a, b), min(a, 2), 7)
+
+
+@seeds
+def test_first_of_each_matches_a_stable_sort(seed):
+    r = np.random.default_rng(seed)
+    groups, priority = np.sort(r.integers(1 + 2 * seed, size=10 * seed)), r.integers(5, size=10 * seed) * 1.0
+    ranked = sorted(range(len(groups)), key=lambda i: -priority[i])
+    for count in 0, 1, 3, 100:
+        expected = [i for group in sorted(set(groups)) for i in [i for i in ranked if groups[i] == group][:count]]
+        assert first_of_each(groups, priority, count).tolist() == expected
+
+
+@pytest.mark.parametrize("rows", [0, 1, 255, 256, 5000])
+def test_repeats_match_a_counter(rows):
+    r = np.random.default_rng(rows)
+    keys = r.choice(r.integers(2**64, size=1 + rows, dtype=np.uint64), rows)
+    repeats, examples = Repeats.of(keys, np.empty(0, np.int64))
+    assert list(zip(repeats.keys.tolist(), repeats.rows.tolist(), strict=True)) == list(Counter(keys.tolist()).items())
+    assert (keys[examples] == repeats.keys).all()

@@ -194,3 +194,26 @@ def test_a_wide_table_gives_up_a_parent_that_says_nothing_alone():
     search = HybridSearch(data)
     assert frozenset(("b", "child")) in search.build_skeleton(show_progress=False)[1]
     assert len(hybrid(data, effort=0).subgraph(["a", "b", "child"]).edges) >= 2
+
+
+@pytest.mark.parametrize(("size", "effort"), [(13, 1), (18, 3)])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_small_table_gives_up_any_pair_of_parents_that_matter_only_together(size, effort, seed):
+    r, frame = np.random.default_rng(seed), random_network(size - 3, 2000, seed)[1]
+    frame["a"], frame["b"] = r.integers(2, size=(2, 2000))
+    frame["c"] = frame.a ^ frame.b ^ (r.random(2000) < 0.05)
+    dag = HybridSearch(frame).estimate(effort=effort, show_progress=False)
+    assert sorted(degree for _, degree in dag.subgraph(["a", "b", "c"]).in_degree) == [0, 0, 2]
+
+
+def test_every_single_candidate_is_offered_even_if_it_was_tried_in_vain(workers):
+    noise = np.random.default_rng(0).integers(2, size=(4, 300))
+    families = Families(CountedScore("map-mdl", table_of(noise, [2] * 4), workers), Constraints.free(4))
+    options = Options(families, families.constraints.allowed)
+    options.admit(permutations(range(4), 2))
+    lone = options.add([(v, ()) for v in range(4)])
+    assert not len(options.extend(lone))
+    singles = options.add_each_candidate(lone)
+    assert sorted((families.children[i], *families.parents(i)) for i in singles) == list(permutations(range(4), 2))
+    options.extend(singles)
+    assert families.count == 1 + 4 * (1 + 3 + 3)

@@ -17,7 +17,7 @@ import pytest
 from samples import both_estimators, hybrid, random_network, tree, with_holes
 
 from pgmpy_hybrid import kernels
-from pgmpy_hybrid.kernels import jit
+from pgmpy_hybrid.kernels import indexing, jit
 from pgmpy_hybrid.runtime import progress
 from pgmpy_hybrid.runtime.workers import Workers
 
@@ -61,7 +61,8 @@ def test_two_cold_processes_agree_and_leave_a_cache(tmp_path):
 def test_a_stale_or_damaged_cache_compiles_again(tmp_path):
     folder = tmp_path / "toy"
     folder.mkdir()
-    shutil.copy(jit.__file__, folder)
+    for module in jit, indexing:
+        shutil.copy(module.__file__, folder)
     (folder / "__init__.py").touch()
     (folder / "use.py").write_text("from .jit import kernel\n@kernel\ndef first(pair):\n    return pair.a\n")
 
@@ -108,6 +109,16 @@ def test_calls_from_worker_processes(method):
     expected = both_graphs()
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert pool.apply_async(both_graphs).get(timeout=300) == expected
+
+
+def test_threads_start_only_once_there_has_been_work_enough(monkeypatch):
+    monkeypatch.setattr("pgmpy_hybrid.runtime.workers._WORTH_STARTING", 0.01)
+    before, threads = threading.active_count(), []
+    with Workers(2) as workers:
+        for seconds in 1e-4, 0.006, 0.006:
+            assert workers.map(abs, [-1, -2], seconds) == [1, 2]
+            threads.append(threading.active_count() - before)
+    assert threads == [0, 0, 1]
 
 
 def test_an_interrupt_abandons_the_waiting_tasks():

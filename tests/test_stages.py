@@ -26,6 +26,7 @@ from pgmpy_hybrid.hybrid.repair import add_missing_arcs, delete_redundant_arcs
 from pgmpy_hybrid.orders.associates import Associates
 from pgmpy_hybrid.orders.families import Families
 from pgmpy_hybrid.orders.gains import ArcGains
+from pgmpy_hybrid.orders.plans import THOROUGH
 from pgmpy_hybrid.orders.search import OrderSearch
 from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.runtime.workers import Workers
@@ -132,7 +133,7 @@ def test_stage_6_matches_enumeration(seed):
         graph.direct(*edge)
     options = [from_arcs(7, found.edges) for found in naive.orientations(graph.open_edges(), fixed)]
     options = [parents for parents in options if max(map(len, parents)) <= 3]
-    parents, left_over = orient_small_groups(graph, families)
+    parents, left_over = orient_small_groups(graph, families, 10)
     assert bool(left_over) == (not options)
     if options:
         assert parents in options and families.total(parents) == pytest.approx(max(map(families.total, options)))
@@ -151,8 +152,8 @@ def test_stage_6_solves_sixteen_edges_exactly_and_searches_more():
         zigzag = dag_of(length + 1, [(v, v + 1) if v % 3 else (v + 1, v) for v in range(length)])
         score, constraints = RegressionScore(zigzag), free(length + 1)
         graph = PartialGraph(length + 1, zigzag.edges)
-        assert len(orient_small_groups(graph, Families(score, constraints))[1]) == (0 if length == 16 else length)
-        orders = OrderSearch(Families(score, constraints), constraints, np.random.default_rng(0), Workers())
+        assert len(orient_small_groups(graph, Families(score, constraints), 10)[1]) == (0 if length == 16 else length)
+        orders = OrderSearch(Families(score, constraints), constraints, THOROUGH, np.random.default_rng(0), Workers())
         parents = orient_by_mdl(graph, Associates(score.information, score), orders)
         assert naive.shd(zigzag, nx.DiGraph(arcs(parents))) == 0
 
@@ -169,7 +170,7 @@ def test_stage_7_restores_a_lost_edge_and_stage_8_removes_a_spare_one():
 
 def test_a_search_whose_candidates_are_used_up_can_still_move_to_any_graph():
     score = RegressionScore(dag_of(70, [(69, 0)]))
-    orders = OrderSearch(Families(score, free(70)), free(70), np.random.default_rng(0), Workers())
+    orders = OrderSearch(Families(score, free(70)), free(70), THOROUGH, np.random.default_rng(0), Workers())
     orders.options.admit((parent, 0) for parent in range(1, 69))
     orders.move_to(from_arcs(70, [(69, 0)]))
     assert 69 in orders.options.candidates[0]

@@ -13,8 +13,10 @@ MAX_FEATURES = 12_000  # a matrix of their correlations takes 1.2 GB, and a few 
 
 def check_features(states: np.ndarray, measurements: Collection[int]) -> None:
     """`states[variable]` is 1 for a measurement."""
+    if not measurements:
+        return
     features = (1 + CURVES) * len(measurements) + int(np.minimum(states - 1, MAX_INDICATORS).sum())
-    if measurements and features > MAX_FEATURES:
+    if features > MAX_FEATURES:
         raise ValueError(
             f"data has {len(measurements):,} measurements and {features:,} features; the limit is {MAX_FEATURES:,} "
             f"features in a table with measurements. A measurement has {1 + CURVES}, and another column one for each "

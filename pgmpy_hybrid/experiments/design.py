@@ -58,8 +58,9 @@ class Design:
     def split(self, children: np.ndarray | list[int]) -> Iterator[tuple[int, np.ndarray]]:
         """Each group that has rows, and the places in `children` of its variables."""
         groups = self.groups[children]
-        for group in np.unique(groups[groups != NO_ROWS]).tolist():
-            yield group, np.flatnonzero(groups == group)
+        for group in range(len(self.masks) + 1):
+            if len(places := (groups == group).nonzero()[0]):
+                yield group, places
 
     def own_rows(self, sample: Sample, workers: Workers) -> list[Sample]:
         """`[group]`."""

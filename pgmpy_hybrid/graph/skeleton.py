@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from .matrices import marked
+
 _NOT_SEPARATED = 0  # the first row among the separators. The second is the empty set
 
 
@@ -20,7 +22,7 @@ class Skeleton:
     def edges(self, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Each edge's lower and higher end. `among` is a symmetric matrix of the pairs to list."""
         adjacent = self.adjacent if among is None else self.adjacent & among
-        x, y = np.divmod(adjacent.ravel().nonzero()[0], len(adjacent))
+        x, y = marked(adjacent)
         once = x < y
         return x[once], y[once]
 

@@ -12,24 +12,25 @@ import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, arcs
+from ..graph.matrices import joined_pairs
 from ..orders.associates import Associates
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
 from ..orders.families import Families
 from ..orders.gains import ArcGains
+from ..orders.plans import plan_for
 from ..orders.refine import changed_variables, refine
 from ..orders.search import OrderSearch
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.base import Score
 from ..scores.independence import IndependenceTest
-from .mdl_orientation import joined_pairs, orient_by_mdl, reorient
+from .mdl_orientation import orient_by_mdl, reorient
 from .orient import apply_knowledge, orient_by_ancestry, orient_chains, orient_colliders
 from .prune import complete_graph, prune
 from .record import Log, Run
 from .repair import add_missing_arcs, delete_redundant_arcs
 
 MAX_COND_VARS = 3  # larger sets leave too few rows a cell to test, and measured no better
-REORIENTATIONS = 2  # at most. The first mends most of what it can, and a third gained next to nothing
 
 
 def search(
@@ -52,7 +53,8 @@ def search(
     # In a dense skeleton one direction forces dozens, and would build families far too large to be of use.
     cautious = constraints.under(score.promising)
     families, associates = Families(score, constraints), Associates(information, score)
-    orders = OrderSearch(families, constraints, random, workers)
+    plan = plan_for(score, is_thorough=effort == 0)
+    orders = OrderSearch(families, constraints, plan, random, workers)
 
     adjacent = log.stage("complete graph", complete_graph, constraints)
     skeleton = log.stage("prune", prune, adjacent, test, constraints, max_cond_vars, workers, progress)
@@ -66,7 +68,8 @@ def search(
 
     gains = ArcGains(families, associates, dependent=~skeleton.independent)
     parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
-    for _ in range(_reorientations(score, effort, constraints.size)):
+    is_exact = effort > 0 and constraints.size <= MAX_EXACT_VARIABLES  # stage 9 will find the optimum in any case
+    for _ in range(0 if is_exact else plan.reorientations):
         if parents != oriented:
             parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, associates, orders)
         parents = _repair(parents, gains, log)
@@ -75,7 +78,7 @@ def search(
 
     starts = _best_first(parents, start, gains, log)
     if effort > 0:
-        doubtful = None if score.is_cheap else _in_doubt(starts[0], skeleton.adjacent)
+        doubtful = _in_doubt(starts[0], skeleton.adjacent) if plan.is_thrifty else None
         log.step("refine", refine_and_repair, starts, orders, gains, effort, progress, doubtful)
     return Run(skeleton, graph.causes, graph.dropped, log.history, log.seconds)
 
@@ -103,18 +106,11 @@ def settle(
     if effort > 0:
         doubtful = changed_variables(run.parents, starts[0])
         if doubtful.any() or effort > 1 or constraints.size <= MAX_EXACT_VARIABLES:
-            orders = OrderSearch(gains.families, constraints, random, workers)
+            orders = OrderSearch(gains.families, constraints, plan_for(score), random, workers)
             log.step("refine", refine_and_repair, starts, orders, gains, effort, progress, doubtful)
         else:
             log.history.append(("refine", starts[0]))
     return replace(run, history=log.history, seconds=log.seconds)
-
-
-def _reorientations(score: Score, effort: float, size: int) -> int:
-    """How often stages 6 to 8 may run again. Where families are costly, stage 9 is left to do all but the first."""
-    if effort > 0 and size <= MAX_EXACT_VARIABLES:
-        return 0  # the exact optimum follows
-    return REORIENTATIONS if effort == 0 or score.is_cheap else 1
 
 
 def _best_first(parents: Parents, start: Parents | None, gains: ArcGains, log: Log) -> list[Parents]:
@@ -155,5 +151,6 @@ def refine_and_repair(
         return orders.families.better(starts[0], best_dag(orders.families, orders.constraints))
     parents = _repair(refine(starts, orders, gains, min(effort, 1), progress, doubtful), gains)
     if effort > 1:  # a longer search goes on from the default one, so it is never worse
+        orders.plan = plan_for(orders.families.score, is_thorough=True)
         parents = _repair(refine([parents], orders, gains, effort, progress), gains)
     return parents

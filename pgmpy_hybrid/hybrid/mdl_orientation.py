@@ -14,6 +14,7 @@ import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents, ancestors_first, arcs, cycle_arcs, strong_components, with_parent
+from ..graph.matrices import joined_pairs
 from ..graph.partial import PartialGraph
 from ..orders.associates import Associates, associate_arcs
 from ..orders.exact import MAX_EXACT_VARIABLES, best_dag
@@ -21,17 +22,15 @@ from ..orders.families import BARRED_SCORE, Families
 from ..orders.search import OrderSearch, Pace
 
 EXACT_EDGES = 16  # a group's 2**16 orientations fit in an array that takes about a millisecond to fill
-EXACT_DEGREE = 10  # a variable with d open edges has 2**d families to count
 SEARCHED_DEGREE = 8  # the strongest edges of each variable that a search tries. Stage 7 tries the rest
-PACE = Pace(runs=4, beam=3)  # for one round: with so few candidates, more measured no better
-CHEAP_ROUNDS = 2  # for regressions, whose larger families only a second round reaches
+BEAM = 3  # with so few candidates, more measured no better
 
 Edges = list[tuple[int, int]]
 
 
 def orient_by_mdl(graph: PartialGraph, associates: Associates, search: OrderSearch) -> Parents:
     """Stage 6: keep the graph's arcs, and direct its open edges."""
-    parents, left_over = orient_small_groups(graph, search.families)
+    parents, left_over = orient_small_groups(graph, search.families, search.plan.exact_degree)
     if not left_over:
         return parents
     confined = replace(_confined_to([*left_over, *arcs(parents)], search.constraints), required=parents)
@@ -48,14 +47,6 @@ def reorient(parents: Parents, skeleton: np.ndarray, associates: Associates, sea
     return _search_directions(parents, associates, search, confined)
 
 
-def joined_pairs(edges: Edges, size: int) -> np.ndarray:
-    """The edges as a symmetric matrix."""
-    joined = np.zeros((size, size), bool)
-    a, b = np.array(edges, np.int64).reshape(-1, 2).T
-    joined[a, b] = joined[b, a] = True
-    return joined
-
-
 def _confined_to(edges: Edges, constraints: Constraints) -> Constraints:
     return replace(constraints, allowed=joined_pairs(edges, constraints.size) & constraints.allowed)
 
@@ -65,19 +56,19 @@ def _search_directions(parents: Parents, associates: Associates, search: OrderSe
         return search.families.better(parents, best_dag(search.families, confined))
     search.move_to(parents)
     search.options.admit(associate_arcs(associates.strongest(confined.allowed, SEARCHED_DEGREE)))
-    search.score_small_families(PACE.beam)
-    for _ in range(CHEAP_ROUNDS if search.families.score.is_cheap else 1):
-        search.improve(PACE)
+    search.score_small_families(search.plan.orienting_levels, BEAM)
+    for _ in range(search.plan.orienting_rounds):
+        search.improve(Pace(search.plan.orienting_runs, BEAM))
     return search.parents
 
 
-def orient_small_groups(graph: PartialGraph, families: Families) -> tuple[Parents, Edges]:
+def orient_small_groups(graph: PartialGraph, families: Families, max_degree: int) -> tuple[Parents, Edges]:
     """The graph's arcs with each small group's best, and the edges of groups that are large or cannot fit."""
     parents = list(graph.dag.parents)
     small: list[Edges] = []
     left_over: Edges = []
     for group in _groups(parents, graph.open_edges()):
-        if len(group) <= EXACT_EDGES and max(len(graph.undirected[v]) for v in _ends(group)) <= EXACT_DEGREE:
+        if len(group) <= EXACT_EDGES and max(len(graph.undirected[v]) for v in _ends(group)) <= max_degree:
             small.append(group)
         else:
             left_over += group

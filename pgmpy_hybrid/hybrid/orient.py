@@ -14,11 +14,12 @@ import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import arcs
+from ..graph.matrices import marked
 from ..graph.partial import PartialGraph
 from ..graph.skeleton import Skeleton
 from ..kernels.families import BARRED
 from ..orders.associates import strongest_neighbours
-from ..orders.families import Families, marked
+from ..orders.families import Families
 
 COLLIDER_EVIDENCE = 3.0  # nats, or odds of 20 to 1
 # With too few rows to test, a wide table keeps nearly all its edges, and they would fill the memory. Those beyond this

@@ -10,6 +10,7 @@ identical columns, each separates the other two, yet only one of the three edges
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Wave(NamedTuple):
 # The first removes most edges, so the wider ones are left with few. On tables, twice the sets gave no better graphs.
 WAVES = (Wave(1, 0), Wave(8, 2), Wave(0, 4, neighbourhoods=True))
 CHEAP_WAVES = (Wave(1, 0), Wave(16, 2), Wave(0, 6, neighbourhoods=True))  # for regressions they did, at little cost
+_FEW_EDGES = 50  # the first wave would cost them more than it saves the second, which tries its sets too
 _BATCH_EDGES = 1 << 14  # tested at a time, which bounds the memory
 _RANKED_CELLS = 1 << 20  # read by one call that ranks neighbours, about a millisecond
 
@@ -62,7 +64,9 @@ def prune(
     skeleton = Skeleton(np.ascontiguousarray(adjacent & ~independent), information.copy(), independent)
     edges = np.array(skeleton.edges(among=~untested))
     edges = edges[:, information[edges[0], edges[1]].argsort(kind="stable")]
-    waves = CHEAP_WAVES if test.is_cheap else WAVES
+    waves: Sequence[Wave] = CHEAP_WAVES if test.is_cheap else WAVES
+    if edges.shape[1] <= _FEW_EDGES:
+        waves = waves[1:]
     for wave in waves if max_cond_vars else ():
         edges = edges[:, skeleton.adjacent[edges[0], edges[1]]]
         for start in range(0, edges.shape[1], _BATCH_EDGES):

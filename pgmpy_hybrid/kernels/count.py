@@ -14,7 +14,8 @@ from numba import uint32, uint64
 
 from .bitsets import intersect, list_rows, remove, shared_units
 from .jit import helper, inlined
-from .table import WORD_GROUP, Table, aligned_zeros
+from .scalars import columns_in, lesser, signed
+from .table import WORD_GROUP, Table, aligned_empty
 
 BLOCK = 512  # words of 64 rows counted at a time, so that the bitsets stay in cache
 MAX_MASKS = 128  # further cells are listed, whatever their size
@@ -57,11 +58,11 @@ def new_count_scratch(rows: int) -> CountScratch:
         most_cells=most_cells,
         may_shrink=True,
         counts=np.empty(min(_LARGEST_TOGETHER * most_cells, MAX_DENSE_CELLS), np.int64),
-        masks=aligned_zeros((masks, words), np.uint64),
+        masks=aligned_empty((masks, words), np.uint64),
         mask_cells=np.empty(masks, np.int64),
         mask_sizes=np.empty(masks, np.int64),
-        weights=aligned_zeros((64 * words,), np.int64),
-        rest=aligned_zeros((BLOCK,), np.uint64),
+        weights=aligned_empty((64 * words,), np.int64),
+        rest=aligned_empty((BLOCK,), np.uint64),
         rest_rows=np.empty(listed + 1, np.uint32),
         rest_cells=np.empty(listed, np.uint32),
         places=np.empty(listed, np.uint32),
@@ -77,7 +78,7 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
     than `base_cells`: where no parent has gaps, strata that hold no row may be left out.
     """
     counts, has_bits = scratch.counts, table.first_bit[extras[0]] >= 0
-    shrinks = base_cells >= _MANY_CELLS and table.bits.shape[1] <= BLOCK  # a later block could fill an empty stratum
+    shrinks = base_cells >= _MANY_CELLS and columns_in(table.bits) <= BLOCK  # a later block could fill an empty stratum
     shrinks &= scratch.may_shrink
     for variable in base:
         has_bits &= table.first_bit[variable] >= 0
@@ -89,10 +90,10 @@ def count_dense(table: Table, scratch: CountScratch, base: np.ndarray, base_cell
     word_cost = (codes - taken) * (_WEIGHING_COST if table.weights.size else 1) + _MASK_COST
     rows_a_word = word_cost / (_COUNTING_COST * taken + _LISTING_COST) if has_bits else 65.0
     largest = -1  # this cell is not counted: it is what the others leave of each extra's totals
-    for start in range(0, table.bits.shape[1], BLOCK):
-        words = min(BLOCK, table.bits.shape[1] - start)
-        low, high = _split_into_masks(table, scratch, base, start, words, int(rows_a_word * words) + 1)
-        span = listed = min(64 * words, table.codes.shape[1] - 64 * start)
+    for start in range(0, columns_in(table.bits), BLOCK):
+        words = lesser(BLOCK, columns_in(table.bits) - start)
+        low, high = _split_into_masks(table, scratch, base, start, words, signed(rows_a_word * words) + 1)
+        span = listed = lesser(64 * words, columns_in(table.codes) - 64 * start)
         for m in range(low, high):
             listed -= scratch.mask_sizes[m]
         if listed:
@@ -182,7 +183,7 @@ def _split_into_masks(table: Table, scratch: CountScratch, base: np.ndarray, sta
     bits, masks, cells, sizes = table.bits, scratch.masks, scratch.mask_cells, scratch.mask_sizes
     everything = bits[table.first_bit[-1], start:]
     cells[0] = 0
-    low, high = 0, int(least <= 64 * words)
+    low, high = 0, signed(least <= 64 * words)
     for level in range(base.size):
         variable = base[level]
         width = table.widths[variable]
@@ -209,7 +210,7 @@ def _list_rest(
     """Fill `rest_rows` and `rest_cells` for the `listed` rows, among a block's `span`, that these masks lack."""
     rows, cells = scratch.rest_rows, scratch.rest_cells
     if listed < span:
-        words = min(BLOCK, table.bits.shape[1] - start)
+        words = lesser(BLOCK, columns_in(table.bits) - start)
         rest = table.bits[table.first_bit[-1], start:]
         for m in range(low, high):
             remove(rest, scratch.masks[m], scratch.rest, words)

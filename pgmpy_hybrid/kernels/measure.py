@@ -9,6 +9,7 @@ import numpy as np
 from .count import MAX_DENSE_CELLS, CountScratch, clear_missing_parents, count_dense, new_count_scratch
 from .jit import inlined, kernel
 from .reduce import Measure, reduce_tallies
+from .scalars import columns_in, lesser, signed
 from .table import Table
 from .tallies import SortScratch, Tallies, new_sort_scratch, new_tallies, sort_rows, tally_dense, tally_sorted
 
@@ -50,26 +51,26 @@ def measure_rows(
     scratch: Scratch,
     low: int,
     high: int,
-    request: int,
     out: np.ndarray,
 ) -> bool:
-    """Fill `out[low:high]` from the tables of those extras, the first of which belongs to `request`.
+    """Fill `out[low:high]` from the tables of those extras.
 
     Return False, with the work unfinished, on meeting a table that needs sorting while `scratch` has no room for that.
     """
     extras, counts, tallies = requests.extras, scratch.counting.counts, scratch.tallies
+    request = 0
     while low < high:
         while requests.starts[request + 1] <= low:
             request += 1
         child = requests.children[request]
         base, strata, cells = read_base(table, requests.parents[request], child, scratch.base)
-        stop, sorted_rows, laid_out, taken = min(high, requests.starts[request + 1]), 0, 0, 0
+        stop, sorted_rows, laid_out, taken = lesser(high, requests.starts[request + 1]), 0, 0, 0
         if cells <= scratch.counting.most_cells:
-            laid_out, taken = count_dense(table, scratch.counting, base, int(cells), extras[low:stop])
+            laid_out, taken = count_dense(table, scratch.counting, base, signed(cells), extras[low:stop])
         dense = taken > 0
         if dense:
             stop = low + taken
-        elif scratch.sorting.order.shape[1] < table.codes.shape[1]:
+        elif columns_in(scratch.sorting.order) < columns_in(table.codes):
             return False
         else:
             sorted_rows = sort_rows(table, scratch.sorting, base)
@@ -89,6 +90,17 @@ def measure_rows(
             reduce_tallies(tallies, sizes, measure, child, table.states[child], table_rows, out[i])
         low = stop
     return True
+
+
+@kernel
+def charge_arcs(requests: Requests, arc_costs: np.ndarray, family_cost: float, scores: np.ndarray) -> None:
+    """Take the cost of the family, and of each arc, from each table's score. The last arc cost is the padding's."""
+    for request in range(len(requests.children)):
+        base_cost = family_cost
+        for place in range(columns_in(requests.parents)):
+            base_cost += arc_costs[requests.parents[request, place]]
+        for i in range(requests.starts[request], requests.starts[request + 1]):
+            scores[i] -= base_cost + arc_costs[requests.extras[i]]
 
 
 @kernel

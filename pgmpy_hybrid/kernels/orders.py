@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from .families import BARRED
 from .jit import helper, kernel
+from .scalars import greater
 
 # The columns of `Chain.links`: a neighbour, its bit among the variable's candidates, and the variable's among its.
 NEIGHBOUR, OWN_BIT, THEIR_BIT = 0, 1, 2
@@ -45,34 +45,6 @@ class Chain(NamedTuple):
     links: np.ndarray  # uint64 [link, 3]: variables are neighbours where one is in a listed set of the other
     gaps: np.ndarray  # float64 [gap]: working memory for scores, then cumulative weights
     work: np.ndarray  # uint64 [4, gap or variable]
-
-
-@kernel
-def list_options(
-    ranked: np.ndarray,
-    children: np.ndarray,
-    family_masks: np.ndarray,
-    listed: np.ndarray,
-    starts: np.ndarray,
-    masks: np.ndarray,
-    families: np.ndarray,
-) -> None:
-    """Fill the `starts` and `masks` of `Lists`, and each entry's family, from families that are `ranked` by child.
-
-    A family that scores no better than a subset is left out, and is no longer `listed`.
-    """
-    entry = i = 0
-    for v in range(len(starts) - 1):
-        starts[v] = entry
-        while i < len(ranked) and children[i] == v:
-            family, subsets, i = ranked[i], 0, i + 1
-            mask = family_masks[family]
-            for better in range(uint64(starts[v]), uint64(entry)):
-                subsets += masks[better] & ~mask == 0
-            masks[entry], families[entry], listed[family] = mask, family, subsets == 0
-            entry += subsets == 0
-        masks[entry], families[entry], entry = 0, BARRED, entry + 1
-    starts[-1] = entry
 
 
 @kernel
@@ -155,7 +127,7 @@ def _draw_gap(gaps: np.ndarray, temperature: float, draw: float) -> int:
     """A gap, in proportion to exp(score / temperature), or -1 where rounding leaves none."""
     top, coldness = -math.inf, 1.0 / temperature
     for i in range(len(gaps)):
-        top = max(top, gaps[i])
+        top = greater(top, gaps[i])
     total, last_score, weight = 0.0, math.inf, 0.0
     for i in range(len(gaps)):
         if gaps[i] != last_score:  # most gaps tie with the one before, and exp is slow

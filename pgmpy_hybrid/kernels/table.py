@@ -11,12 +11,10 @@ WORD_GROUP = 16  # bitsets are padded to whole groups, which the vector loops ta
 _CACHE_LINE = 64  # bytes
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An array that starts on a cache line. Otherwise each vector that is read from it would span two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.__array_interface__["data"][0] % _CACHE_LINE)
 
 
 class Table(NamedTuple):
@@ -52,11 +50,11 @@ class Table(NamedTuple):
 
     @property
     def sample_size(self) -> float:
-        return float(self.totals[-1] * self.unit)
+        return float(self.totals.item(-1) * self.unit)
 
     @property
     def is_complete(self) -> bool:
-        return bool((self.states == self.widths).all())
+        return not np.count_nonzero(self.widths - self.states)
 
     @property
     def frequencies(self) -> np.ndarray | None:

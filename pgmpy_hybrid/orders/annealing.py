@@ -9,9 +9,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..kernels.orders import NEIGHBOUR, OWN_BIT, THEIR_BIT, Chain, Lists, anneal, list_options
+from ..graph.matrices import marked
+from ..kernels.options import list_options
+from ..kernels.orders import NEIGHBOUR, OWN_BIT, THEIR_BIT, Chain, Lists, anneal
 from ..runtime.workers import Workers
-from .families import marked
 from .options import BITS, Options
 
 SWEEPS = 12  # of cooling. Many short, hot runs measured better than a few long ones
@@ -40,7 +41,7 @@ class Annealer:
         families, ranked = options.families, options.ranked()
         room = len(ranked) + size
         starts, masks, self._numbers = np.empty(size + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.int64)
-        list_options(ranked, families.children[ranked], options.masks, options.listed, starts, masks, self._numbers)
+        list_options(options.notes, ranked, families.children[ranked], starts, masks, self._numbers)
         masks, self._numbers = masks[: starts[-1]], self._numbers[: starts[-1]]  # [entry]: its family
 
         # Only the arcs that occur in some listed set matter to the order.
@@ -72,7 +73,7 @@ class Annealer:
         """The families that the moves of all runs weighed, and how often."""
         self._visits[self.lists.starts[1:] - 1] = 0  # the barriers
         entries = self._visits.nonzero()[0]
-        return self._numbers[entries], self._visits[entries]
+        return self._numbers[entries], self._visits[entries].astype(float)
 
 
 def _links(parents: np.ndarray, children: np.ndarray, bits: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

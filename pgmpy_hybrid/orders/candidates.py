@@ -11,11 +11,12 @@ from itertools import permutations
 import numpy as np
 
 from ..graph.dag import Family, Parents, without_parent
+from ..graph.matrices import marked
 from ..statistics.counting import padded
 from .associates import associate_arcs
-from .families import BARRED_SCORE, first_of_each, marked
+from .families import BARRED_SCORE, first_of_each
 from .gains import ArcGains
-from .options import GUESSED_CANDIDATES, Options
+from .options import GUESSED_CANDIDATES, MAX_CANDIDATES, Options
 
 # These matter where tables are nearly deterministic, and a true parent is hidden among look-alikes. There, lower values
 # of the first three gave longer descriptions. Higher ones of the last five mostly cost time.
@@ -36,10 +37,15 @@ class Candidates:
         self._options, self._gains, self._constraints = options, gains, gains.families.constraints
         self._pool = gains.associates.strongest(self._constraints.allowed, round(POOL * effort))
         self._lone_parents = max(round(LONE_PARENTS * effort), round(effort * PAIR_BUDGET / self._constraints.size**2))
+        # Where the budget covers every pair of parents, every variable is a candidate from the start.
+        self.are_all = self._constraints.size - 1 <= min(self._lone_parents, MAX_CANDIDATES)
         self._widened: set[Family] = set()
         self._screened: set[tuple[Family, int]] = set()
 
     def admit_strongest(self) -> None:
+        if self.are_all:
+            self._options.admit(associate_arcs(self._pool))
+            return
         strongest = associate_arcs(self._pool[:, :STRONGEST])
         self._options.admit(strongest)
         self._admit_guesses([(v, p) for p, v in strongest])
@@ -47,17 +53,16 @@ class Candidates:
     def widen(self, parents: Parents, doubtful: np.ndarray) -> list[Family]:
         """Admit whatever could improve the families that are new, even where it would close a cycle today.
 
-        Replacing parents costs the most, so that is only tried for `doubtful` children, unless the problem is small.
+        Replacing parents costs the most, so that is only tried for `doubtful` children.
         Return the families that are worth extending by the candidates.
         """
         changed = [v for v, members in enumerate(parents) if (v, members) not in self._widened]
-        if not changed:
+        if not changed or self.are_all:
             return []
         self._widened.update(enumerate(parents))
         self._admit_relatives(parents, changed)
         self._admit_additions(parents, changed)
-        screened = changed if self._lone_parents >= len(parents) - 1 else [v for v in changed if doubtful[v]]
-        bases = self._bases_to_screen(parents, screened)
+        bases = self._bases_to_screen(parents, [v for v in changed if doubtful[v]])
         if bases:
             self._admit_replacements(list(bases), list(bases.values()))
         return list(bases)

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..graph.constraints import Constraints
 from ..graph.dag import Parents
-from .families import Families, marked
+from ..graph.matrices import marked
+from .families import Families
 
 MAX_EXACT_VARIABLES = 10  # 5,120 families, about as many as the search over orders would score
 

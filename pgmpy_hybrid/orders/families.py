@@ -13,6 +13,7 @@ from ..graph.constraints import Constraints
 from ..graph.dag import Family, Parents
 from ..kernels.families import BARRED, CHILD, FIRST_PARENT, Register, number_families
 from ..kernels.measure import Requests
+from ..kernels.options import keep_first
 from ..scores.base import Score
 from ..statistics.counting import padded
 
@@ -127,14 +128,6 @@ def _salts(size: int) -> np.ndarray:
 
 
 def first_of_each(groups: np.ndarray, priority: np.ndarray, count: int) -> np.ndarray:
-    """The indices of the `count` highest priorities in each group."""
-    ranked = np.lexsort((-priority, groups))
-    ordered = groups[ranked]
-    return ranked[np.arange(len(ranked)) - ordered.searchsorted(ordered) < count]
-
-
-def marked(marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and the columns that are True. On a large matrix, `nonzero` takes many times as long."""
-    places = marks.ravel().nonzero()[0]
-    rows = places // max(marks.shape[1], 1)  # unlike `divmod`, this is vectorised
-    return rows, places - rows * marks.shape[1]
+    """The indices of the `count` highest priorities in each group. `groups` ascends."""
+    kept = np.empty(len(groups), np.int64)
+    return kept[: keep_first(groups, priority, count, kept)]

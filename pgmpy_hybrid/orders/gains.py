@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph.dag import Family, Parents, without_parent
+from ..graph.matrices import marked
 from ..statistics.counting import padded
 from .associates import Associates
-from .families import Families, first_of_each, marked
+from .families import Families, first_of_each
 
 SHORTLIST = 12  # associates on a shortlist at first. Twice as many measured no better
 NEAR_MISS = 6.0  # nats, about the cost of an arc. An addition that falls short by less can pay in another family

@@ -20,7 +20,7 @@ from .search import IDLE_NATS, OrderSearch, Pace
 MAX_ROUNDS = 16  # only dense graphs still gain by then
 RUNS = 6  # two from each starting temperature
 BEAM = 6  # twice as many measured no better
-FIRST_BEAM = 3  # before any run has shown which sets are fallen back on, more only cost time
+FIRST_LEVELS = 2  # parents in the sets that are scored unasked. Two is the least that shows a collider
 QUICK_LOOK = Pace(runs=2, beam=2)  # a first round, where few variables are in doubt. There, a full one seldom gained
 FEW_IN_DOUBT = 0.25  # of the variables
 
@@ -39,14 +39,16 @@ def refine(
     """
     doubtful = np.ones(search.constraints.size, bool) if doubtful is None else doubtful.copy()
     full = Pace(math.ceil(RUNS * effort**0.5), math.ceil(BEAM * effort**0.5), hasty=effort <= 1)
-    pace = min(full, QUICK_LOOK) if doubtful.mean() < FEW_IN_DOUBT else full
-    is_cheap = search.families.score.is_cheap
+    pace = min(full, QUICK_LOOK) if np.count_nonzero(doubtful) < FEW_IN_DOUBT * len(doubtful) else full
     for start in reversed(starts):
         search.move_to(start)
     candidates = Candidates(search.options, gains, effort)
     candidates.admit_strongest()
     bases = candidates.widen(search.parents, doubtful)
-    search.score_small_families(min(pace.beam, FIRST_BEAM) if full.hasty and not is_cheap else pace.beam)
+    if candidates.are_all:
+        search.plan_all_pairs()
+    else:
+        search.score_small_families(FIRST_LEVELS, min(pace.beam, math.ceil(search.plan.first_beam * effort**0.5)))
     idle_rounds = 0
     for done in range(math.ceil(MAX_ROUNDS * effort)):
         before = search.parents

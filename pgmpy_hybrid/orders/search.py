@@ -18,9 +18,9 @@ from ..runtime.workers import Workers
 from .annealing import Annealer, cooling_schedules
 from .families import Families, first_of_each
 from .options import GUESSED_CANDIDATES, Options
+from .plans import Plan
 from .regions import adopt_better_regions
 
-FIRST_LEVELS = 2  # parents in the sets that are scored unasked. Two is the least that shows a collider
 RUNS_AT_ONCE = 2  # of the annealer. The first two find most of what six do
 AGREEMENT = 1.0  # nats. Runs that end this close to the graph have found it again
 IDLE_NATS = 0.02  # a variable. A round that gains less has only traded near-ties
@@ -41,8 +41,9 @@ class OrderSearch:
     """
 
     def __init__(
-        self, families: Families, constraints: Constraints, random: np.random.Generator, workers: Workers
+        self, families: Families, constraints: Constraints, plan: Plan, random: np.random.Generator, workers: Workers
     ) -> None:
+        self.plan = plan
         self.families, self.constraints, self._random, self._workers = families, constraints, random, workers
         self._forget()
 
@@ -56,7 +57,7 @@ class OrderSearch:
 
     def within(self, constraints: Constraints) -> OrderSearch:
         """A new search, under stricter constraints."""
-        return OrderSearch(self.families, constraints, self._random, self._workers)
+        return OrderSearch(self.families, constraints, self.plan, self._random, self._workers)
 
     def move_to(self, parents: Parents) -> None:
         """Go on from this graph, whose arcs may now be tried both ways."""
@@ -71,11 +72,15 @@ class OrderSearch:
         self.options.admit([(child, parent) for parent, child in found], GUESSED_CANDIDATES)
         self.parents, self._present = list(parents), present
 
-    def score_small_families(self, beam: int) -> None:
-        """Give each variable sets to fall back on: every single candidate, and pairs around the best `beam`."""
+    def score_small_families(self, levels: int, beam: int) -> None:
+        """Give each variable sets to fall back on: every single candidate, and larger ones around the best `beam`."""
         self._beam = self.options.add(enumerate(self.constraints.required))
-        for _ in range(FIRST_LEVELS):
+        for _ in range(levels):
             self._beam = self.options.best_of(self.options.extend(self._beam), beam)
+
+    def plan_all_pairs(self) -> None:
+        """Have the next round extend every single candidate, even one that says nothing alone."""
+        self._beam = self.options.add_each_candidate(self.options.add(enumerate(self.constraints.required)))
 
     def improve(self, pace: Pace, bases: Iterable[Family] = (), doubtful: np.ndarray | None = None) -> float:
         """One round: score more families, anneal, and adopt what is better. Return the nats gained.
@@ -86,7 +91,7 @@ class OrderSearch:
         options = self.options
         doubtful = np.ones(self.constraints.size, bool) if doubtful is None else doubtful
         smaller = options.add([*self._subsets(), *bases])
-        options.extend(options.distinct(self._present, smaller, self._beam, self._most_visited(pace.beam, doubtful)))
+        options.extend(np.concatenate([self._present, smaller, self._beam, self._most_visited(pace.beam, doubtful)]))
         self._beam = self._beam[:0]
         annealer = Annealer(options, doubtful.nonzero()[0])
         gained = self._anneal(annealer, pace)
@@ -105,7 +110,7 @@ class OrderSearch:
                 gained += adopt_better_regions(self._present, self.parents, result, families, families.score.tolerance)
             shortfall = families.scores[self._present].sum() - families.scores[results].sum(axis=1).min()
             is_enough = shortfall < AGREEMENT or (pace.hasty and gained > IDLE_NATS * size)
-            if is_enough and not families.score.is_cheap:  # there the runs are what finds things, so all are made
+            if is_enough and self.plan.is_thrifty:
                 break
         return gained
 
@@ -121,5 +126,5 @@ class OrderSearch:
         if not len(self._visited):
             return self._visited
         children = self.families.children[self._visited]
-        unfinished = (self.options.untried(self._visited) > 0) & doubtful[children]
+        unfinished = self.options.can_grow(self._visited) & doubtful[children]
         return self._visited[unfinished][first_of_each(children[unfinished], self._visits[unfinished], count)]

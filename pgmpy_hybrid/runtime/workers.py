@@ -11,6 +11,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORTH_SHARING = 5e-4  # seconds; waking a thread and waiting for it take a good part of this
+# Seconds of such work before the first thread starts. Until a core that was idle is up to speed, it does more harm than
+# good: a search of 13 ms took up to 20.
+_WORTH_STARTING = 8e-3
 
 
 class Workers:
@@ -18,6 +21,7 @@ class Workers:
 
     def __init__(self, count: int = 1) -> None:
         self.count = count
+        self._shareable = 0.0  # seconds, so far
         self.local = threading.local()
         self._pool: ThreadPoolExecutor | None = None  # a small table never needs it
 
@@ -31,7 +35,9 @@ class Workers:
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], seconds: float) -> list[Result]:
         """`[function(item) for item in items]`, shared out if the guess of `seconds` for them all makes that pay."""
         others = min(self.count, len(items), 1 + int(seconds / _WORTH_SHARING)) - 1
-        if others < 1:
+        if others > 0:
+            self._shareable += seconds
+        if others < 1 or self._shareable < _WORTH_STARTING:
             return [function(item) for item in items]
         results: list[Any] = [None] * len(items)
         waiting = list(range(len(items) - 1, -1, -1))

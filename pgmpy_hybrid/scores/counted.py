@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..kernels.measure import Requests
+from ..kernels.measure import Requests, charge_arcs
 from ..kernels.reduce import BDEU, BDS, BIC, DIRICHLET, PENALISED
 from ..runtime.workers import Workers
 from ..statistics.counting import measure_all
@@ -49,9 +49,9 @@ class CountedScore(TableScore):
             self._arc_costs[:-1], self._family_cost = math.log(2), (table.variables - 1) / 2 * math.log(2)
 
     def extended(self, batch: Requests) -> np.ndarray:
-        fit = measure_all(self._table, batch, self._measure, self._workers)[0]
-        base_costs = self._arc_costs.take(batch.parents.T).sum(axis=0, initial=self._family_cost)
-        return fit - (base_costs.repeat(batch.starts[1:] - batch.starts[:-1]) + self._arc_costs[batch.extras])
+        scores = measure_all(self._table, batch, self._measure, self._workers)[0]
+        charge_arcs(batch, self._arc_costs, self._family_cost, scores)
+        return np.asarray(scores)
 
     def hopeful(self, children: np.ndarray, bases: np.ndarray) -> np.ndarray:
         return self._screen.dependent(children, bases) if self._screen else super().hopeful(children, bases)

@@ -74,8 +74,8 @@ def measure_all(table: Table, batch: Requests, measure: Measure, workers: Worker
     seconds = (size + min(size, bases)) * (_REDUCING_SECONDS + _counter(table, workers).seconds / 3)
 
     def run(span: tuple[int, int]) -> None:
-        counter, first = _counter(table, workers), int(batch.starts.searchsorted(span[0], "right")) - 1
-        while not measure_rows(table, batch, measure, counter.scratch, *span, first, out):
+        counter = _counter(table, workers)
+        while not measure_rows(table, batch, measure, counter.scratch, *span, out):
             counter.scratch = new_scratch(*counter.shape, sorting=True)
 
     workers.map(run, _spans(size, seconds, workers.count if share else 1), seconds if share else 0.0)
@@ -101,7 +101,9 @@ def _counter(table: Table, workers: Workers) -> _Counter:
 
 def _spans(size: int, seconds: float, threads: int) -> list[tuple[int, int]]:
     """Ranges of tables, each for one call. They get shorter towards the end, so that the threads finish together."""
-    a_second, spans, low = size / max(seconds, 1e-9), [], 0
+    if seconds <= _LEAST_TASK_SECONDS:
+        return [(0, size)]
+    a_second, spans, low = size / seconds, [], 0
     while low < size:
         share = (size - low) / (_TASKS_A_THREAD * threads) if threads > 1 else size
         high = low + math.ceil(min(max(share, _LEAST_TASK_SECONDS * a_second), TASK_SECONDS * a_second))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..kernels.repeats import add_salts
+from ..kernels.repeats import add_salts, number_keys
 from ..runtime.workers import Workers
 from .sample import Sample
 from .table import Table, new_codes
@@ -70,9 +70,10 @@ class Repeats(NamedTuple):
     @classmethod
     def of(cls, keys: np.ndarray, weights: np.ndarray) -> tuple[Repeats, np.ndarray]:
         """With one of the rows of each. `weights` are empty where each row is one unit."""
-        place_of, distinct = pd.factorize(keys)
-        rows, examples = np.bincount(place_of), np.empty(len(distinct), np.int64)
-        examples[place_of] = np.arange(len(keys))
+        place_of, examples = np.empty((2, len(keys)), np.int64)
+        slots = np.full(2 << len(keys).bit_length(), -1, np.int32)
+        examples = examples[: number_keys(keys, slots, place_of, examples)]
+        distinct, rows = keys[examples], np.bincount(place_of)
         if not weights.size:
             return cls(distinct, rows, rows, rows), examples
         units = np.bincount(place_of, weights).astype(np.int64)

@@ -31,23 +31,30 @@ class Counted(Protocol):
     def sample_size(self) -> float: ...
 
 
-def new_measure(counted: Counted, kind: int, constant: float = 0.0, priors: Priors = _NO_PRIORS) -> Measure:
+def new_measure(counted: Counted, kind: int, constant: float = 0.0, priors: Priors | None = None) -> Measure:
     size = _power_of_two_above(counted.sample_size)  # so that tables of about one size share a look-up table
+    if priors is None:
+        return _without_priors(size, counted.unit, kind, constant)
+    return _measure(size, counted.unit, kind, constant, priors)
+
+
+@lru_cache(maxsize=8)
+def _without_priors(size: float, unit: float, kind: int, constant: float) -> Measure:
+    return _measure(size, unit, kind, constant, _NO_PRIORS)
+
+
+def _measure(size: float, unit: float, kind: int, constant: float, priors: Priors) -> Measure:
     largest_sum = 4 * (size + _PSEUDO_MARGIN) * math.log(size + 1e6)  # of terms like n ln(n + pseudo-counts)
     grid = 1.5 * _power_of_two_above(largest_sum)  # as fine as it can be while that sum stays exact
-    unit, places, looked_up = counted.unit, len(priors.pseudo), counted.unit >= _FINEST_UNIT
+    places, looked_up = len(priors.pseudo), unit >= _FINEST_UNIT
     terms = np.empty((places, 2 + looked_up * min(_SMALL_COUNTS, _MAX_TERMS // max(places, 1)), LANES))
     if kind == DIRICHLET:
         fill_terms(priors.pseudo, unit, grid, terms)
-    n_log_n = _n_log_n(int(min(size / unit, _MAX_LOOKUP)) if looked_up and kind != DIRICHLET else 0, unit, grid)
-    return Measure(kind, float(constant), unit, grid, n_log_n, priors, terms, False)
+    counts = np.arange(int(min(size / unit, _MAX_LOOKUP)) if looked_up and kind != DIRICHLET else 0) * unit
+    return Measure(
+        kind, float(constant), float(unit), grid, (xlogy(counts, counts) + grid) - grid, priors, terms, False
+    )
 
 
 def _power_of_two_above(value: float) -> float:
     return 2.0 ** math.frexp(value)[1]
-
-
-@lru_cache(maxsize=8)
-def _n_log_n(length: int, unit: float, grid: float) -> np.ndarray:
-    counts = np.arange(length) * unit
-    return (xlogy(counts, counts) + grid) - grid

@@ -8,7 +8,7 @@ from functools import singledispatch
 import numpy as np
 
 from ..kernels.codes import index_columns
-from ..kernels.table import WORD_GROUP, Table, aligned_zeros
+from ..kernels.table import WORD_GROUP, Table, aligned_empty
 from ..runtime.workers import Workers
 
 MAX_BITSET_STATES = 12  # past this, a pass over the codes is quicker than a bitset a state
@@ -53,7 +53,8 @@ def build_table(
     packed = _choose_bitsets(widths, rows)
     state_ends, bit_ends = widths.cumsum(), (widths * packed).cumsum()
     first_state, first_bit = state_ends - widths, np.where(packed, bit_ends - widths, -1)
-    bits = aligned_zeros((bit_ends[-1], -(-rows // (64 * WORD_GROUP)) * WORD_GROUP), np.uint64)
+    bits = aligned_empty((bit_ends[-1], -(-rows // (64 * WORD_GROUP)) * WORD_GROUP), np.uint64)
+    bits[:, rows // 64 :] = 0
     row_counts = np.zeros(state_ends[-1], np.int64)
     totals = np.zeros_like(row_counts) if weights.size else row_counts
     places, step = np.array([widths, first_state, first_bit]).T.copy(), max(1, _TASK_CELLS // max(rows, 1))

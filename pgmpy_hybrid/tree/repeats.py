@@ -57,7 +57,7 @@ class _Patterns(NamedTuple):
         return np.asarray(self.expected <= np.partition(self.expected, place)[place])
 
     def rarest(self, share: float) -> _Patterns:
-        rare = self.are_rarest(share)
+        rare = self.are_rarest(share).nonzero()[0]
         return _Patterns(*(field[rare] for field in self))
 
 
