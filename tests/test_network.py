@@ -236,6 +236,14 @@ def test_never_stale_and_copies_are_apart(d, edit, clone):
     assert model.query("a", {"c": 1}).equals(before)
 
 
+def test_states_that_are_equal_but_of_another_type_are_noticed(d):
+    model = fit_parameters(Network([("a", "b")]), d)
+    size = len(pickle.dumps(model))
+    assert model.query("b").index.dtype.kind == "i" and len(pickle.dumps(model)) < size + 200
+    model.get_cpds("b").state_names["b"][:] = [False, True]
+    assert model.query("b").index.dtype == bool
+
+
 def test_tables_that_no_longer_fit_are_refused(d):
     for spoil, message in (
         (lambda model: model.add_edge("z", "c"), "Fit the network again"),
@@ -243,6 +251,7 @@ def test_tables_that_no_longer_fit_are_refused(d):
         (lambda model: model.add_cpds(TabularCPD("a", 2, [[0.5], [0.5]], state_names={"a": [1, 0]})), "does not match"),
     ):
         model = fit_parameters(Network([("a", "b"), ("b", "c"), ("a", "z")]), d)
+        model.query("a")
         spoil(model)
         with pytest.raises(ValueError, match=message):
             model.query("a")

@@ -19,6 +19,7 @@ from .inference_types import (
     END,
     END_STEP,
     FIRST_STEP,
+    HAS_TARGET,
     INPUTS,
     KIND,
     MAXIMUM,
@@ -78,6 +79,8 @@ def solve_rows(
             continue
         cells[steps[end - 1, MESSAGE]] = 1.0
         for step in range(end - 1, first - 1, -1):
+            if len(counts) == 0 and not steps[step, HAS_TARGET]:
+                continue
             # The message's place now holds the distribution of the rest of the scope.
             v, table, message = plans.items[steps[step, SCOPE]], steps[step, TABLE], steps[step, MESSAGE]
             states, size = layout.states[v], message - table
@@ -91,7 +94,7 @@ def solve_rows(
                         marginals[row, uint64(column + state)] += cells[cell]
             for item in range(steps[step, INPUTS], steps[step, SCOPE]):
                 source = plans.items[item]
-                if source < families and len(counts) == 0:
+                if len(counts) == 0 and (source < families or not steps[source - families, HAS_TARGET]):
                     continue
                 block = _locate(layout, codes[row], plans, step, source, scratch)
                 out, weight = counts, 1.0

@@ -17,7 +17,8 @@ TOO_LARGE = -1  # in place of CELLS
 
 # The columns of `Plans.steps`. A step's inputs are `items[INPUTS:SCOPE]`, and its table's variables `items[SCOPE:END]`.
 # The first of those is eliminated, and varies fastest. The table is `cells[TABLE:MESSAGE]`; the message follows it.
-INPUTS, SCOPE, END, TABLE, MESSAGE, KIND = range(6)
+# HAS_TARGET says that it, or a step whose message leads to it, eliminates a target.
+INPUTS, SCOPE, END, TABLE, MESSAGE, KIND, HAS_TARGET = range(7)
 # The kinds. An average is weighted by a guess of the variable's distribution. A direct step is a family's own table
 # alone, so large that draws had better read it where it is. It has no cells.
 SUM, MAXIMUM, AVERAGE, DIRECT = range(4)
@@ -55,7 +56,7 @@ class Plans(NamedTuple):
     """The steps that answer a batch of rows. Successive rows with the same gaps share theirs."""
 
     rows: np.ndarray  # [row, 3]
-    steps: np.ndarray  # [step, 6]
+    steps: np.ndarray  # [step, 7]
     items: np.ndarray  # scopes, and inputs: a family, or the number of families plus the step that sends a message
 
 

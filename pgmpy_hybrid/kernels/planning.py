@@ -17,6 +17,7 @@ from .inference_types import (
     END,
     END_STEP,
     FIRST_STEP,
+    HAS_TARGET,
     INPUTS,
     KIND,
     MAXIMUM,
@@ -72,9 +73,11 @@ def _write_steps(
         while more:
             steps[step, INPUTS] = item
             item, width, size = _take_inputs(layout, question, codes, work, plans, v, item)
-            has_own_table = False
+            has_own_table, steps[step, HAS_TARGET] = False, v != nothing and question.is_target[v]
             for i in range(steps[step, INPUTS], item):
                 has_own_table |= items[i] == v
+                if items[i] >= nothing:
+                    steps[step, HAS_TARGET] |= steps[items[i] - nothing, HAS_TARGET]
             sums_to_one = question.split and has_own_table and item - steps[step, INPUTS] == 1
             steps[step, SCOPE], steps[step, END] = item, item + width
             for i in range(width):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,24 +35,24 @@ class Batch(NamedTuple):
 
     def calls(self, layout: Layout, draws: int = 1) -> Iterator[tuple[np.ndarray, tuple[Any, ...]]]:
         """For each call of a kernel: its rows, by place in the batch, and the arguments from `codes` to `scratch`."""
-        places = np.flatnonzero(~self.too_large)
+        places = (~self.too_large).nonzero()[0]
         if not len(places):
             return
         cells, variables = self.cells[places], len(layout.states)
-        most, block = int(cells.max()), min(draws, _DRAWS_A_BLOCK)
+        most, block, widest = int(cells.max()), min(draws, _DRAWS_A_BLOCK), int(layout.states.max())
         scratch = Scratch(
-            cells=np.empty(most + block * layout.states.max()),
+            cells=np.empty(most + block * widest),
             offsets=np.empty(most, np.uint64),
             stride_of=np.zeros(variables, np.int64),
-            chances=np.empty((layout.states.max(), block)),
+            chances=np.empty((widest, block)),
             totals=np.empty(block),
             scales=np.empty(block),
             weights=np.empty(block),
             places=np.empty(block, np.int64),
         )
         call_of = (cells + (draws - 1) * variables).cumsum() // _CELLS_A_CALL
-        for part in np.split(places, np.flatnonzero(call_of[1:] != call_of[:-1]) + 1):
-            yield part, (self.codes, self.plans, part, scratch)
+        for start, end in pairwise([0, *(call_of[1:] != call_of[:-1]).nonzero()[0] + 1, len(places)]):
+            yield places[start:end], (self.codes, self.plans, places[start:end], scratch)
 
 
 def planned(layout: Layout, question: Question, codes: np.ndarray, rows: np.ndarray) -> Iterator[Batch]:
@@ -66,7 +67,7 @@ def planned(layout: Layout, question: Question, codes: np.ndarray, rows: np.ndar
     items = steps * _ITEMS_A_STEP
     plans = Plans(
         rows=np.empty((len(rows), 3), np.int64),
-        steps=np.empty((steps + spare, 6), np.int64),
+        steps=np.empty((steps + spare, 7), np.int64),
         items=np.empty(items + spare * (MAX_SCOPE + 2), np.int64),
     )
     lists = {name: np.empty(size + 1, np.int64) for name in ("place", "order", "group", "remaining", "near", "listed")}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import lru_cache
+from itertools import chain
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,17 +16,18 @@ from ..data.kinds import PLACEHOLDER
 from ..data.ranges import Ranges
 from ..data.schema import Schema
 from ..runtime.arguments import listing
-from .tables import Structure, joined
+from .tables import Structure, joined, logarithms
 
 _ROUNDING = 0.0101  # of a distribution's sum, as pgmpy's `check_model` allows
 
 
 class Snapshot(NamedTuple):
-    """A network as it is at one moment. Every question takes a new one, so no edit can go unnoticed."""
+    """A network as it is at one moment. It holds for as long as the network's `Imprint` is the same."""
 
     schema: Schema
     structure: Structure
     values: np.ndarray  # [cell]
+    logs: np.ndarray  # [1, cell]
 
     def is_ignored(self, v: int) -> bool:
         """Is it an isolated node that only stands for an identifier or an empty column?"""
@@ -81,18 +83,31 @@ def take_snapshot(model: DiscreteBayesianNetwork) -> Snapshot:
             raise ValueError(f"{label!r} has {len(states):,} states; the limit is {MAX_STATES:,}.")
         parents.append(tuple(ids[parent] for parent in given))
         tables.append(np.asarray(cpd.values).reshape(len(states), -1).T)
-    structure, values = _structure(tuple(parents), tuple(map(len, schema.states))), joined(tables)
+    structure, values = Structure(parents, list(map(len, schema.states))), joined(tables)
     sums = structure.row_sums(values).repeat(structure.row_lengths)
     if not (valid := (values >= 0) & (np.abs(sums - 1) <= _ROUNDING)).all():
         wrong = labels[structure.layout.table_starts.searchsorted(valid.argmin(), "right") - 1]
         raise ValueError(f"The table of {wrong!r} has probabilities that are negative or do not add up to 1.")
-    return Snapshot(schema, structure, values / sums)
+    values /= sums
+    return Snapshot(schema, structure, values, logarithms(values))
 
 
-@lru_cache(maxsize=4)
-def _structure(parents: tuple[tuple[int, ...], ...], states: tuple[int, ...]) -> Structure:
-    """A network is mostly asked many questions, and laying it out is a quarter of a small one."""
-    return Structure(list(parents), states)
+class Imprint:
+    """All that a snapshot is made from. pgmpy's CPDs can be edited in place, so only reading them shows a change."""
+
+    def __init__(self, model: DiscreteBayesianNetwork) -> None:
+        lists = [model, *model.edges, *getattr(model, "_ranges", {}).items()]
+        self._numbers: list[Any] = []
+        for cpd in model.cpds:
+            values = np.asarray(cpd.values)
+            lists += [cpd.variable], cpd.variables, cpd.state_names, *cpd.state_names.values()
+            self._numbers += values.shape, values.dtype, values.tobytes()
+        self._names = list(chain.from_iterable(lists))
+        self._numbers += map(len, lists)
+
+    def matches(self, other: Imprint) -> bool:
+        """Names must be the very same objects, since 1, 1.0 and True are equal."""
+        return self._numbers == other._numbers and all(map(is_, self._names, other._names))
 
 
 def new_cpd(

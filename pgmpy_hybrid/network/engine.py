@@ -24,7 +24,7 @@ from ..kernels.inference_types import Question
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from .batches import planned
-from .tables import Structure, row_keys, starts_of
+from .tables import Structure, logarithms, row_keys, starts_of
 
 MAX_CELLS = 1 << 24  # of all one row's tables: 128 MB, and some tenths of a second
 DRAWS = 2_000  # for each of many rows: a standard error of about 0.01
@@ -56,7 +56,7 @@ class _Sample(NamedTuple):
 
 
 class Engine:
-    """`values[cell]` are the tables. Each call moves `progress` by `share` of its stage."""
+    """`values[cell]` are the tables, and `logs` may be theirs. A call moves `progress` by `share` of its stage."""
 
     def __init__(
         self,
@@ -66,9 +66,10 @@ class Engine:
         progress: Progress,
         max_cells: int = MAX_CELLS,
         draws: int = DRAWS,
+        logs: np.ndarray | None = None,
     ) -> None:
         self.structure, self._first_values = structure, values
-        self._use_tables(values)
+        self._use_tables(values, logs)
         self._workers, self._progress, self.max_cells, self.draws = workers, progress, max_cells, draws
         self.share = 1.0
         self.sampled_rows, self.fewest_effective_draws = 0, math.inf
@@ -197,10 +198,8 @@ class Engine:
         self._each_block(choose_block, codes, _LANES)
         return choice
 
-    def _use_tables(self, values: np.ndarray) -> None:
-        self._has_zeros = not values.all()
-        with np.errstate(divide="ignore"):
-            self._logs = np.log(np.atleast_2d(values))
+    def _use_tables(self, values: np.ndarray, logs: np.ndarray | None = None) -> None:
+        self._has_zeros, self._logs = values.min() == 0, logarithms(values) if logs is None else logs
 
     def _question(self, targets: Sequence[int], intervened: Sequence[int], whole: bool) -> Question:
         is_target, is_set = np.zeros((2, len(self.structure)), bool)

@@ -26,7 +26,7 @@ from ..runtime.arguments import choice, generator, number, progress_bar, thread_
 from ..runtime.workers import Workers
 from . import answers
 from .certainty import Certainty
-from .cpds import Snapshot, current_ranges, new_cpd, table_of, take_snapshot
+from .cpds import Imprint, Snapshot, current_ranges, new_cpd, table_of, take_snapshot
 from .effects import effects_table
 from .engine import DRAWS, MAX_CELLS, Engine
 from .exchange import FILETYPES, read_foreign, write_foreign
@@ -45,12 +45,14 @@ _ON_A_WORKER: dict[str, Any] = {"n_jobs": 1, "show_progress": False}  # Dask run
 class Network(DiscreteBayesianNetwork):
     """A discrete Bayesian network that answers questions exactly and quickly, and is saved whole.
 
-    It holds no training rows, and reads its CPDs afresh for every question. Given a Dask frame, the methods for rows
-    return a lazy one.
+    It holds no training rows, and checks its CPDs for edits at every question. Given a Dask frame, the methods for
+    rows return a lazy one.
 
     `max_cells` limits the tables of exact inference for one row, at 8 bytes each. Past it, answers are sampled, with a
     warning that gives their error. `sample_size` is the number of observations that `fit_parameters` had, or None.
     """
+
+    _last_read: tuple[Imprint, Snapshot] | None = None
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -58,6 +60,9 @@ class Network(DiscreteBayesianNetwork):
         self.sample_size: float | None = None
         self._certainties: dict[Hashable, Certainty] = {}
         self._ranges: dict[Hashable, Ranges] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_last_read"}
 
     @classmethod
     def from_pgmpy(cls, model: DiscreteBayesianNetwork) -> Network:
@@ -88,7 +93,7 @@ class Network(DiscreteBayesianNetwork):
         """`data` in the network's own states, as categoricals, for pgmpy's tools. Measurements become their ranges."""
         if is_partitioned(data):
             return self._lazily(lambda network, rows, _: network.transform(rows, n_jobs=1), data)
-        net = take_snapshot(self)
+        net = self._snapshot()
         with Workers(thread_count(n_jobs)) as workers:
             frame, encoded = answers.read_rows(net, data, workers, "become gaps")
         return answers.transformed(net, frame, encoded.codes)
@@ -116,7 +121,7 @@ class Network(DiscreteBayesianNetwork):
     ) -> pd.DataFrame:
         """pgmpy's sampler, whose `do` and `evidence` may hold raw values. It gives measurements as ranges."""
         if current_ranges(self):
-            net = take_snapshot(self)
+            net = self._snapshot()
             do, evidence = answers.named_states(net, do, "do"), answers.named_states(net, evidence, "evidence")
             if options.get("partial_samples") is not None:
                 options["partial_samples"] = self._in_states(options["partial_samples"])
@@ -216,7 +221,7 @@ class Network(DiscreteBayesianNetwork):
         `state` defaults to the second of two states, and to each of more. `reference` maps variables to the state
         that their others are compared with. `level` is that of the intervals.
         """
-        net, level = take_snapshot(self), number("level", level, 0, 1, ends=False)
+        net, level = self._snapshot(), number("level", level, 0, 1, ends=False)
         v = net.id_of(target, "target")
         count = len(net.schema.states[v])
         outcomes = [net.code_of(v, state, "state")] if state is not None else [1] if count == 2 else list(range(count))
@@ -255,14 +260,20 @@ class Network(DiscreteBayesianNetwork):
         network._ranges = dict(contents.ranges)
         return network
 
+    def _snapshot(self) -> Snapshot:
+        imprint, last = Imprint(self), self._last_read
+        if last is None or not imprint.matches(last[0]):
+            last = self._last_read = imprint, take_snapshot(self)
+        return last[1]
+
     @contextmanager
     def _asking(
         self, n_jobs: int | None = 1, show_progress: bool = False, draws: int = DRAWS
     ) -> Iterator[tuple[Snapshot, Engine, Workers]]:
-        net = take_snapshot(self)
+        net = self._snapshot()
         with Workers(thread_count(n_jobs)) as workers, progress_bar(show_progress) as progress:
             progress.stage("Inference", 1.0)
-            engine = Engine(net.structure, net.values, workers, progress, self._limit(), draws)
+            engine = Engine(net.structure, net.values, workers, progress, self._limit(), draws, net.logs)
             yield net, engine, workers
 
     def _predictions(

@@ -93,6 +93,12 @@ def joined(tables: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([table.ravel() for table in tables], dtype=float)
 
 
+def logarithms(values: np.ndarray) -> np.ndarray:
+    """`[variant, cell]`, of one or more sets of tables."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(np.atleast_2d(values)))
+
+
 def row_keys(codes: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each row of `codes[variable, row]`."""
     keys = np.zeros(codes.shape[1], np.uint64)
