@@ -9,8 +9,9 @@ import pytest
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
+from pgmpy_hybrid.graph.layout import layout_of
 from pgmpy_hybrid.kernels.chance import expected_joint_terms
-from pgmpy_hybrid.kernels.gibbs import DrawScratch, TableLayout, resample
+from pgmpy_hybrid.kernels.gibbs import DrawScratch, resample
 from pgmpy_hybrid.kernels.jit import kernel
 from pgmpy_hybrid.kernels.neighbours import rank_neighbours
 from pgmpy_hybrid.kernels.scalars import columns_in, greater, lesser
@@ -71,11 +72,10 @@ def test_expected_joint_terms(a):
 
 def test_gibbs_draws_follow_the_markov_blanket():
     prior, given = np.array([0.2, 0.5, 0.3]), np.array([[0.9, 0.1], [0.4, 0.6], [0.05, 0.95]])
-    fields = [3, 2], [0, 3, 9], [0, 1, 3], [0, 0, 1], [1, 2, 1], [0, 2, 3], [0, 1, 1], [1, 2, 1]
     codes = np.ones((2, 40_000), np.uint16)
     holes = np.column_stack([np.zeros(40_000), np.arange(40_000)]).astype(np.uint32)
     weights, scratch = np.arange(40_000) % 7, DrawScratch(np.empty(3), np.empty(3, np.int64), np.zeros(9, np.int64))
-    resample(TableLayout(*map(np.array, fields)), np.append(prior, given), codes, weights, holes, 5, scratch)
+    resample(layout_of([(), (0,)], [3, 2]), np.append(prior, given), codes, weights, holes, 5, scratch)
     moved = np.bincount(codes[0], weights) - [0, weights.sum(), 0]
     assert scratch.changes.tolist() == [*moved, 0, moved[0], 0, moved[1], 0, moved[2]]
     assert np.bincount(codes[0]) / 40_000 == pytest.approx(prior * given[:, 1] / (prior @ given[:, 1]), abs=0.01)

@@ -12,7 +12,9 @@ from threading import get_ident
 import numpy as np
 
 from ..graph.dag import Parents
-from ..kernels.gibbs import DrawScratch, TableLayout, resample
+from ..graph.layout import layout_of
+from ..kernels.gibbs import DrawScratch, resample
+from ..kernels.inference_types import Layout
 from ..runtime.workers import Workers
 from ..scores.probabilities import choose_smoothing
 from ..statistics.counts import family_counts
@@ -31,7 +33,9 @@ class Imputer:
         self._known, self._workers, self._states = table, workers, table.states[:-1]
         self._random = np.random.default_rng(0)
         self.parents: Parents = [()] * table.variables  # the graph of the last sweep
-        rows, frequencies = _single_rows(table)
+        rows, frequencies = np.arange(table.rows), np.ones(table.rows)
+        if (weights := table.frequencies) is not None:
+            rows, frequencies = split_rows(weights * split_scale(table))
         # Draws follow the states by frequency, and the rows by content, so the data's encoding does not matter.
         ranks, keys = frequency_ranks(table), content_keys(table, workers)[rows]
         self._by_frequency = [rank[:-1].argsort() for rank in ranks]
@@ -53,7 +57,7 @@ class Imputer:
         self.least_known = min(margin.sum() for margin in margins) / table.sample_size  # a share of the rows
         # EM closes in on the answer by the share that is known, each sweep.
         self.sweeps = min(_MAX_SWEEPS, math.ceil(2.5 / self.least_known) + 2)
-        alone = _layout_of([()] * table.variables, self._states)
+        alone = layout_of(self.parents, self._states.tolist())
         self._draw(alone, [margin / margin.sum() for margin in margins], np.empty(0, np.int64))
 
     def table(self) -> Table:
@@ -68,7 +72,7 @@ class Imputer:
     def sweep(self, parents: Parents, times: int) -> list[np.ndarray]:
         """Fit and redraw `times` times. Return the mean of the counts that were fitted, in the data's own states."""
         self.parents = parents
-        table, layout = self.table(), _layout_of(parents, self._states)
+        table, layout = self.table(), layout_of(parents, self._states.tolist())
         first = self._workers.map(
             lambda v: family_counts(table, v, parents[v]), range(len(parents)), (table.rows > 50_000) * 1.0
         )
@@ -92,7 +96,7 @@ class Imputer:
         variables, rows = np.divmod(np.flatnonzero(missing).astype(np.uint32), np.uint32(missing.shape[1]))
         return np.column_stack([variables, rows + np.uint32(start)])
 
-    def _draw(self, layout: TableLayout, tables: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    def _draw(self, layout: Layout, tables: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
         """Redraw every hole. Return what that adds to the count of each cell, in units."""
         probabilities, widest = np.concatenate([table.ravel() for table in tables]), int(self._states.max())
         seeds = self._random.integers(2**63, size=len(self._blocks)).tolist()
@@ -109,31 +113,12 @@ class Imputer:
         return np.asarray(sum(scratch.changes for scratch in by_thread.values()))
 
 
-def _layout_of(parents: Parents, states: np.ndarray) -> TableLayout:
-    members = np.array([u for v, own in enumerate(parents) for u in (*own, v)])
-    shapes = [states[[*own, v]].tolist() for v, own in enumerate(parents)]
-    sizes, by_member = [len(shape) for shape in shapes], np.argsort(members, kind="stable")
-    strides = np.array([math.prod(shape[axis + 1 :]) for shape in shapes for axis in range(len(shape))])
-    return TableLayout(
-        states=states,
-        table_starts=np.cumsum([0, *map(math.prod, shapes)]),
-        member_starts=np.cumsum([0, *sizes]),
-        members=members,
-        strides=strides,
-        family_starts=members[by_member].searchsorted(np.arange(len(parents) + 1)),
-        families=np.repeat(np.arange(len(parents)), sizes)[by_member],
-        own_strides=strides[by_member],
-    )
+def split_scale(table: Table) -> float:
+    """Weights that add up to more than MAX_SPLIT_ROWS, and to more than there are rows, are scaled down to that."""
+    return min(1.0, max(MAX_SPLIT_ROWS, table.rows) / table.sample_size)
 
 
-def _single_rows(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Split rows into copies of weight 1 at most: one draw for a heavy row would look like strong evidence.
-
-    Weights that add up to more than MAX_SPLIT_ROWS, and to more than there are rows, are scaled down to that.
-    """
-    weights = table.frequencies
-    if weights is None:
-        return np.arange(table.rows), np.ones(table.rows)
-    weights = weights * min(1.0, max(MAX_SPLIT_ROWS, table.rows) / table.sample_size)
-    copies = np.ceil(weights).astype(np.int64)
-    return np.arange(table.rows).repeat(copies), (weights / copies).repeat(copies)
+def split_rows(weights: np.ndarray, most_copies: float = math.inf) -> tuple[np.ndarray, np.ndarray]:
+    """Each copy's row, and its weight of 1 at most: one draw for a heavy row would look like strong evidence."""
+    copies = np.minimum(np.ceil(weights), most_copies).astype(np.int64)
+    return np.arange(len(weights)).repeat(copies), (weights / copies).repeat(copies)

@@ -7,20 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from .inference_types import Layout
 from .jit import kernel
-
-
-class TableLayout(NamedTuple):
-    """Where each family's table lies in one flat array. A family is a variable's parents, and then itself."""
-
-    states: np.ndarray  # int64 [variable]
-    table_starts: np.ndarray  # int64 [family + 1]
-    member_starts: np.ndarray  # int64 [family + 1]: its range of `members` and `strides`
-    members: np.ndarray  # int64 [membership]
-    strides: np.ndarray  # int64 [membership]
-    family_starts: np.ndarray  # int64 [variable + 1]: its range of `families` and `own_strides`
-    families: np.ndarray  # int64 [membership]: the families that each variable is in
-    own_strides: np.ndarray  # int64 [membership]: its stride in each
 
 
 class DrawScratch(NamedTuple):
@@ -33,7 +21,7 @@ class DrawScratch(NamedTuple):
 
 @kernel
 def resample(
-    layout: TableLayout,
+    layout: Layout,
     probabilities: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray,

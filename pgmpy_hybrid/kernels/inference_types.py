@@ -36,8 +36,9 @@ class Layout(NamedTuple):
     member_starts: np.ndarray  # [family + 1]: its range of `members` and `strides`
     members: np.ndarray  # [membership]: each family's parents, and then its child
     strides: np.ndarray  # [membership]
-    family_starts: np.ndarray  # [variable + 1]: its range of `families`
+    family_starts: np.ndarray  # [variable + 1]: its range of `families` and `own_strides`
     families: np.ndarray  # [membership]: the families that each variable is in
+    own_strides: np.ndarray  # [membership]: its stride in each
 
 
 class Question(NamedTuple):

@@ -14,11 +14,11 @@ from ..data.columns import means_missing
 from ..data.frames import as_frame, column_arrays
 from ..data.schema import Encoded
 from ..data.weights import WEIGHT_COLUMN
+from ..graph.layout import starts_of
 from ..runtime.arguments import listing, warn
 from ..runtime.workers import Workers
 from .cpds import Snapshot
 from .engine import Engine
-from .tables import starts_of
 
 
 def label_index(labels: Sequence[Hashable], name: Hashable = None) -> pd.Index:

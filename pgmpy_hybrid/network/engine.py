@@ -19,12 +19,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..graph.layout import starts_of
 from ..kernels.elimination import draw_rows, solve_rows
 from ..kernels.inference_types import Question
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from .batches import planned
-from .tables import Structure, logarithms, row_keys, starts_of
+from .tables import Structure, logarithms, row_keys
 
 MAX_CELLS = 1 << 24  # of all one row's tables: 128 MB, and some tenths of a second
 DRAWS = 2_000  # for each of many rows: a standard error of about 0.01

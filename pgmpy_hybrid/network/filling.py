@@ -8,7 +8,7 @@ import numpy as np
 
 from ..gaps.amounts import fill_amounts
 from ..gaps.completion import filled_states
-from ..gaps.imputation import MAX_SPLIT_ROWS
+from ..gaps.imputation import split_rows, split_scale
 from ..runtime.progress import Progress
 from ..runtime.workers import Workers
 from ..scores.probabilities import posterior
@@ -44,8 +44,7 @@ def filled(sample: Sample, worth: float, workers: Workers, progress: Progress) -
     imputer = filled_states(drawn.table, worth, workers, progress)
     parents = imputer.parents
     structure, states = Structure(parents, table.states[:-1].tolist()), table.states[:-1]
-    # As in `Imputer`, rows are split into copies of weight 1 at most.
-    observations = table.unit * min(1.0, max(MAX_SPLIT_ROWS, table.rows) / table.sample_size) * table.weights.size
+    observations = table.unit * split_scale(table) * table.weights.size
     unit = _SPLIT_UNIT if observations else 1.0
 
     def draw(counts: list[np.ndarray], donors: Sample | None) -> SpreadTable:
@@ -62,9 +61,8 @@ def filled(sample: Sample, worth: float, workers: Workers, progress: Progress) -
 def _filled_part(part: Part, recipe: _Recipe) -> Part:
     rows, units = np.arange(part.table.rows), None
     if recipe.observations:
-        weights = part.units * recipe.observations
-        copies = np.minimum(np.ceil(weights), _MOST_COPIES).astype(np.int64)
-        rows, units = rows.repeat(copies), np.maximum(np.rint(weights / copies / _SPLIT_UNIT), 1).repeat(copies)
+        rows, weights = split_rows(part.units * recipe.observations, _MOST_COPIES)
+        units = np.maximum(np.rint(weights / _SPLIT_UNIT), 1)
     pieces = [Sample(part.table, part.amounts).take(rows, Workers()), *filter(None, [recipe.donors])]
     codes = np.hstack([piece.table.codes[piece.table.columns] for piece in pieces])
     states = recipe.structure.states

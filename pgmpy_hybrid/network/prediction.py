@@ -10,10 +10,10 @@ import pandas as pd
 
 from ..data.ranges import Ranges
 from ..data.schema import Encoded
+from ..graph.layout import starts_of
 from .answers import absent_variables, label_index, refuse_impossible, unseen_cells, warn_if_sampled
 from .cpds import Snapshot
 from .engine import Engine
-from .tables import starts_of
 
 _MEAN_CELLS = 1 << 22  # of the probabilities that are held at a time
 _DAY = 86_400

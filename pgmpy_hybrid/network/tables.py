@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..graph.dag import Parents, ancestors_first
+from ..graph.dag import Parents
+from ..graph.layout import layout_of, starts_of
 from ..kernels.elimination import normalise_rows
-from ..kernels.inference_types import Layout
 
 _LEAST_GUESS = 1e-6  # the sampler must be able to propose every state
 
@@ -20,33 +20,8 @@ class Structure:
     def __init__(self, parents: Parents, states: Sequence[int]) -> None:
         self.parents, self.states = parents, np.array(states, np.int64)
         self.shapes = [tuple(states[u] for u in (*own, v)) for v, own in enumerate(parents)]
-        members: list[int] = []
-        strides: list[int] = []
-        table_starts = [0]
-        for v, (own, shape) in enumerate(zip(parents, self.shapes, strict=True)):
-            members += [*own, v]
-            steps = [1]
-            for count in reversed(shape):
-                steps.append(steps[-1] * count)
-            table_starts.append(table_starts[-1] + steps.pop())
-            strides += reversed(steps)
-        order, cycle = ancestors_first(parents, range(len(parents)))
-        if cycle:
-            raise ValueError("The network has a cycle.")
-        sizes = [len(shape) for shape in self.shapes]
-        by_member = np.argsort(members, kind="stable")
-        self.layout = Layout(
-            states=np.append(self.states, 1),
-            first_state=starts_of(states),
-            children_first=np.array(order[::-1]),
-            table_starts=np.array(table_starts),
-            member_starts=starts_of(sizes),
-            members=np.array(members),
-            strides=np.array(strides),
-            family_starts=starts_of(np.bincount(members)),
-            families=np.arange(len(parents)).repeat(sizes)[by_member],
-        )
-        self.cells = table_starts[-1]
+        self.layout = layout_of(parents, states)
+        self.cells = int(self.layout.table_starts[-1])
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -80,13 +55,6 @@ class Structure:
             for parent in self.parents[v]:
                 tables[v] = np.tensordot(tables[parent], tables[v], 1)
         return np.maximum(np.concatenate(tables), _LEAST_GUESS)
-
-
-def starts_of(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Where each part starts when parts of these sizes are joined, and where the last ends."""
-    starts = np.zeros(len(sizes) + 1, np.int64)
-    starts[1:] = sizes
-    return starts.cumsum()
 
 
 def joined(tables: Sequence[np.ndarray]) -> np.ndarray:
