@@ -32,6 +32,7 @@ from pgmpy_hybrid.runtime.progress import Progress
 from pgmpy_hybrid.statistics import spread_keys, summing, thinning
 from pgmpy_hybrid.statistics.counting import measure_all, padded, requests
 from pgmpy_hybrid.statistics.measures import new_measure
+from pgmpy_hybrid.statistics.merging import merged
 from pgmpy_hybrid.statistics.sample import Sample
 from pgmpy_hybrid.tree.repeats import excerpt_of
 
@@ -379,3 +380,19 @@ def test_refusals(discrete, mixed):
 def test_dask_is_imported_only_for_a_dask_frame():
     script = "import sys, pgmpy_hybrid as p; p.ChowLiuTree([[0, 1], [1, 0]]); assert 'dask' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("columns", [5, 14])
+def test_merged_rows_are_those_of_the_same_frame_in_memory(discrete, workers, columns):
+    frame = discrete.iloc[:, :columns].assign(_weight=np.random.default_rng(0).integers(1, 50, ROWS))
+    order = np.roll(np.arange(columns), 2)
+    tables = [
+        read_dataset(data, workers, Progress(), weight_kind="counts").table.reordered(order)
+        for data in (frame, split(frame, [10, 5000]))
+    ]
+    expected, found = (merged(table, workers) for table in tables)
+    if columns == 14:
+        assert expected is tables[0] and found is tables[1]
+    else:
+        rows = [sorted(zip(*own.codes[own.columns].tolist(), own.weights, strict=True)) for own in (found, expected)]
+        assert rows[0] == rows[1] and found.unit == expected.unit and found.rows < ROWS / 10

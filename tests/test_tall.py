@@ -1,5 +1,7 @@
 """Tall tables, which are searched on a sample of their rows first."""
 
+from itertools import combinations
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -7,8 +9,11 @@ import pytest
 from samples import random_network, table_of
 
 from pgmpy_hybrid import HybridSearch
+from pgmpy_hybrid.estimators import problem
+from pgmpy_hybrid.scores.counted import CountedScore
 from pgmpy_hybrid.statistics import thinning
 from pgmpy_hybrid.statistics.keys import content_keys
+from pgmpy_hybrid.statistics.merging import merged
 from pgmpy_hybrid.statistics.sample import Sample
 from pgmpy_hybrid.tree.repeats import excerpt_of, row_worth
 
@@ -103,3 +108,32 @@ def test_copies_of_a_small_table_give_its_graph():
     data = random_network(25, 1300, 2)[1]
     search, dag = fitted(data)
     assert search.description_length(fitted(pd.concat([data] * 100))[1]) < search.description_length(dag) + 20
+
+
+@pytest.mark.parametrize("weights", [None, "whole", "fractional"])
+def test_merged_rows_give_every_family_the_same_score(workers, weights):
+    r, data = np.random.default_rng(0), random_network(5, 4000, 0)[1]
+    given = {None: None, "whole": r.integers(1, 50, 4000) * 1.0, "fractional": r.random(4000) + 0.1}[weights]
+    table = table_of(data.to_numpy().T, data.max() + 1, given).reordered(np.array([3, 0, 4, 1, 2])).discounted(0.5)
+    fewer = merged(table, workers)
+    assert fewer.rows == len(data.drop_duplicates()) < 1000
+    families = [(v, rest) for v in range(5) for k in range(5) for rest in combinations(set(range(5)) - {v}, k)]
+    found, expected = (
+        CountedScore("map-mdl", own, workers).families(*zip(*families, strict=True)) for own in (fewer, table)
+    )
+    assert found.tolist() == expected.tolist()
+
+
+def test_rows_that_seldom_recur_are_not_merged(workers):
+    table = table_of(np.random.default_rng(0).integers(10, size=(3, 2000)), [10] * 3)
+    assert merged(table, workers) is table
+
+
+@pytest.mark.parametrize("method", ["map-mdl", "bic-d"])
+def test_a_narrow_table_gets_the_optimum_of_all_its_rows(tall, method, monkeypatch):
+    narrow = tall.iloc[:, -9:]
+    search, dag = fitted(narrow, scoring_method=method)
+    monkeypatch.setattr(thinning, "FEWEST_SAMPLED", ROWS)
+    monkeypatch.setattr(problem, "_MERGING_WORK", np.inf)
+    expected = search.description_length(fitted(narrow, scoring_method=method)[1], method)
+    assert search.description_length(dag, method) == pytest.approx(expected, abs=1e-5)

@@ -11,7 +11,7 @@ from pgmpy.base import DAG, PDAG
 
 from ..graph.dag import arcs
 from ..graph.equivalence import reversible_arcs
-from ..hybrid.driver import MAX_COND_VARS, search, settle
+from ..hybrid.driver import MAX_COND_VARS, is_exact, search, settle
 from ..hybrid.prune import complete_graph, prune
 from ..interop.arguments import check_hill_climbing, refuse_foreign
 from ..interop.graphs import remember, to_dag, to_pdag
@@ -150,17 +150,21 @@ class HybridSearch(EncodedEstimator):
         )
         with self._working(show_progress) as (workers, progress):
             problem = self._prepared(workers, progress)
-            score = problem.score(method, workers, progress, max_cells)
+            exact = is_exact(effort, len(problem.order))
+            score = problem.score(method, workers, progress, max_cells, exact)
             constraints = limits.reordered(problem.order).under(score.limit)
             start = None if start_dag is None else read_start(start_dag, problem, constraints)
             first, *larger = [*problem.samples(method), problem]
+            on_samples = min(effort, 1)
+            if exact:  # all rows give the optimum, whatever the samples gave
+                on_samples, larger = 0, larger[-1:]
             run = search(
                 first.test(level, threshold, workers, progress),
                 first.score(method, workers, progress, max_cells) if larger else score,
                 constraints,
                 information=first.completed(workers, progress).information,
                 max_cond_vars=depth,
-                effort=min(effort, 1) if larger else effort,
+                effort=on_samples if larger else effort,
                 start=None if larger else start,
                 random=random,
                 workers=workers,
@@ -173,7 +177,7 @@ class HybridSearch(EncodedEstimator):
                     score if is_whole else rows.score(method, workers, progress, max_cells),
                     constraints,
                     rows.completed(workers, progress).information,
-                    effort=effort if is_whole else min(effort, 1),
+                    effort=effort if is_whole else on_samples,
                     start=start if is_whole else None,
                     random=random,
                     workers=workers,

@@ -30,11 +30,14 @@ from ..scores.mixed import MixedScore, default_score
 from ..scores.mixed_independence import MixedTest
 from ..statistics.counting import arc_requests
 from ..statistics.information import canonical_order, pair_matrix
+from ..statistics.merging import merged
 from ..statistics.regression import any_dependence, any_pair_matrix
 from ..statistics.sample import Sample
 from ..tree.repeats import excerpt_of, row_worth
 
 KNOWN_VALUES = "known values"  # the last check of a run, as a stage
+# With fewer families, or fewer families times rows, merging equal rows takes longer than it saves.
+_MERGING_FAMILIES, _MERGING_WORK = 400, 2e7
 
 
 class Completed(NamedTuple):
@@ -131,9 +134,11 @@ class Problem:
             return tests[ALL_ROWS]
         return OwnRowsTest(self.design, tests, np.maximum(self._information, self._information.T))
 
-    def score(self, method: Any, workers: Workers, progress: Progress, max_cells: float) -> Score:
-        """What the search maximises."""
+    def score(self, method: Any, workers: Workers, progress: Progress, max_cells: float, exact: bool = False) -> Score:
+        """What the search maximises. An `exact` search scores every family."""
         samples = self.completed(workers, progress).samples
+        if exact and method in SCORE_NAMES:
+            samples = [_with_fewer_rows(sample, workers) for sample in samples]
         scores = [self._score(method, group, sample, workers, max_cells) for group, sample in enumerate(samples)]
         return scores[ALL_ROWS] if self.design.is_plain else OwnRowsScore(self.design, scores)
 
@@ -202,6 +207,14 @@ class Problem:
             return CountedScore(method, sample.table, workers, max_cells)
         own = method if isinstance(rows, slice) else on_rows(method, self._dataset, rows)
         return PgmpyScore(own, sample.table, self.labels, max_cells)
+
+
+def _with_fewer_rows(sample: Sample, workers: Workers) -> Sample:
+    variables, rows = sample.table.variables, sample.table.rows
+    families = variables * 2 ** (variables - 1)
+    if sample.amounts or families < _MERGING_FAMILIES or families * rows < _MERGING_WORK:
+        return sample
+    return Sample(merged(sample.table, workers))
 
 
 def read_start(start_dag: Any, problem: Problem, constraints: Constraints) -> Parents:

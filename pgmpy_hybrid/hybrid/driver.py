@@ -68,8 +68,7 @@ def search(
 
     gains = ArcGains(families, associates, dependent=~skeleton.independent)
     parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
-    is_exact = effort > 0 and constraints.size <= MAX_EXACT_VARIABLES  # stage 9 will find the optimum in any case
-    for _ in range(0 if is_exact else plan.reorientations):
+    for _ in range(0 if is_exact(effort, constraints.size) else plan.reorientations):
         if parents != oriented:
             parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, associates, orders)
         parents = _repair(parents, gains, log)
@@ -105,12 +104,17 @@ def settle(
     starts = _best_first(parents, start, gains, log)
     if effort > 0:
         doubtful = changed_variables(run.parents, starts[0])
-        if doubtful.any() or effort > 1 or constraints.size <= MAX_EXACT_VARIABLES:
+        if doubtful.any() or effort > 1 or is_exact(effort, constraints.size):
             orders = OrderSearch(gains.families, constraints, plan_for(score), random, workers)
             log.step("refine", refine_and_repair, starts, orders, gains, effort, progress, doubtful)
         else:
             log.history.append(("refine", starts[0]))
     return replace(run, history=log.history, seconds=log.seconds)
+
+
+def is_exact(effort: float, variables: int) -> bool:
+    """Will stage 9 find the best graph of all?"""
+    return effort > 0 and variables <= MAX_EXACT_VARIABLES
 
 
 def _best_first(parents: Parents, start: Parents | None, gains: ArcGains, log: Log) -> list[Parents]:
@@ -147,7 +151,7 @@ def refine_and_repair(
     doubtful: np.ndarray | None = None,
 ) -> Parents:
     """Stage 9: a graph that scores at least as well as `starts[0]`, and that no single arc improves."""
-    if orders.constraints.size <= MAX_EXACT_VARIABLES:
+    if is_exact(effort, orders.constraints.size):
         return orders.families.better(starts[0], best_dag(orders.families, orders.constraints))
     parents = _repair(refine(starts, orders, gains, min(effort, 1), progress, doubtful), gains)
     if effort > 1:  # a longer search goes on from the default one, so it is never worse

@@ -19,6 +19,7 @@ TASK_SECONDS = 0.02  # compiled code ignores Ctrl-C, so no call to it may be lon
 _LEAST_TASK_SECONDS = 2e-4  # a call from Python costs about a tenth of this
 _TASKS_A_THREAD = 1.15  # of what is left. Tables differ in cost, so no thread takes its whole share at once
 _REDUCING_SECONDS = 4e-7  # to turn a table's counts into a value
+_USUAL_DEPTH = 2  # parents in a base. The time grows with about the square of more
 
 
 def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
@@ -71,7 +72,9 @@ def measure_all(table: Table, batch: Requests, measure: Measure, workers: Worker
     """`[value, extra]`: see `reduce_tallies`. `share=False` is for callers that already run on a worker."""
     size, bases = len(batch.extras), len(batch.children)
     out = np.empty((size, 5 if measure.kind == INFORMATION else 1))
-    seconds = (size + min(size, bases)) * (_REDUCING_SECONDS + _counter(table, workers).seconds / 3)
+    depth = np.count_nonzero(batch.parents >= 0) / max(bases, 1)
+    each = (_REDUCING_SECONDS + _counter(table, workers).seconds / 3) * max(depth / _USUAL_DEPTH, 1) ** 2
+    seconds = (size + min(size, bases)) * each
 
     def run(span: tuple[int, int]) -> None:
         counter = _counter(table, workers)
