@@ -382,16 +382,15 @@ def test_dask_is_imported_only_for_a_dask_frame():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-@pytest.mark.parametrize("columns", [5, 14])
-def test_merged_rows_are_those_of_the_same_frame_in_memory(discrete, workers, columns):
-    frame = discrete.iloc[:, :columns].assign(_weight=np.random.default_rng(0).integers(1, 50, ROWS))
-    order = np.roll(np.arange(columns), 2)
-    tables = [
-        read_dataset(data, workers, Progress(), weight_kind="counts").table.reordered(order)
-        for data in (frame, split(frame, [10, 5000]))
-    ]
+@pytest.mark.parametrize("states", [2, 20])
+def test_merged_rows_are_those_of_the_same_frame_in_memory(discrete, workers, states):
+    r = np.random.default_rng(0)
+    frame = discrete.iloc[:, :5].assign(a=r.integers(states, size=ROWS), b=r.integers(states, size=ROWS))
+    frame["_weight"] = r.integers(1, 50, ROWS)
+    datasets = [read_dataset(d, workers, Progress(), weight_kind="counts") for d in (frame, split(frame, [10, 5000]))]
+    tables = [dataset.table.reordered(np.roll(np.arange(7), 2)) for dataset in datasets]
     expected, found = (merged(table, workers) for table in tables)
-    if columns == 14:
+    if states == 20:  # few rows recur
         assert expected is tables[0] and found is tables[1]
     else:
         rows = [sorted(zip(*own.codes[own.columns].tolist(), own.weights, strict=True)) for own in (found, expected)]
