@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pgmpy.causal_discovery import ExpertKnowledge
 from samples import CHAIN, both_estimators, hybrid, learn, random_dag, random_network, skeleton, tree, with_holes
-from scipy.stats import pearsonr
+from scipy.stats import pearsonr, zscore
 from sklearn.metrics import mutual_info_score
 
 from pgmpy_hybrid import ChowLiuTree, HybridSearch
@@ -214,4 +214,55 @@ def test_on_a_tall_table_what_a_curve_misses_makes_no_arc():
     a = r.normal(size=100_000)
     b = np.tanh(a) + 0.5 * r.normal(size=100_000)
     data = pd.DataFrame({"a": a, "b": b, "c": b + 0.1 * b**3 + r.normal(size=100_000)})
+    assert skeleton(hybrid(data)) == CHAIN
+
+
+def additive_network(kind, rows, seed):
+    """The same model for any number of rows, with noise that is not Gaussian. A "weak" one is linear."""
+    design, r = np.random.default_rng(seed), np.random.default_rng([seed, rows])
+    dag, columns, states = random_dag(16, seed), {}, []
+    effects = list(EFFECTS.values()) if kind == "curved" else [EFFECTS["line"]]
+    for v in nx.topological_sort(dag):
+        total = np.zeros(rows)
+        for parent in dag.pred[v]:
+            size = 0.08 if kind == "weak" and design.random() < 0.3 else design.uniform(0.4, 1)
+            total += design.choice([-1, 1]) * size * zscore(design.choice(effects)(columns[parent]))
+        if kind != "weak" and design.random() < 0.4:
+            odds = np.outer(2 * total, design.permutation(3) - 1)
+            columns[v] = zscore((odds + r.gumbel(size=odds.shape)).argmax(axis=1))
+            states.append(v)
+        else:
+            columns[v] = zscore(total + zscore([r.random(rows), r.gamma(3, size=rows)][design.integers(2)]))
+    return dag, pd.DataFrame(columns).astype(dict.fromkeys(states, str))
+
+
+def errors_per_arc(kind, rows):
+    """All errors, and the false arcs among them."""
+    graphs = [(truth, hybrid(data)) for truth, data in (additive_network(kind, rows, seed) for seed in range(8))]
+    counts = [(naive.shd(truth, found), len(skeleton(found) - skeleton(truth))) for truth, found in graphs]
+    return np.sum(counts, axis=0) / sum(len(truth.edges) for truth, _ in graphs)
+
+
+@pytest.mark.parametrize("kind", ["curved", "mixed"])
+def test_on_tall_tables_misfit_makes_few_false_arcs(kind):
+    errors, false_arcs = errors_per_arc(kind, 40_000)
+    assert errors < 0.28 and false_arcs < 0.12
+
+
+def test_more_rows_find_the_weak_arcs_of_linear_networks():
+    errors, false_arcs = errors_per_arc("weak", 40_000)
+    assert errors < errors_per_arc("weak", 1000)[0] / 3 and false_arcs < 0.03
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+def test_a_bend_costs_no_weak_arc_elsewhere(gaps):
+    r = np.random.default_rng(0)
+    a, b, c, x, y = r.gamma(3, size=(5, 30_000)) / 3**0.5
+    data = pd.DataFrame({"a": a, "b": a + b, "c": 0.05 * (a + b) + c, "x": x, "y": 2 * (x > 1.5) + x + y})
+    assert skeleton(hybrid(with_holes(data, gaps))) == CHAIN | {frozenset("xy")}
+
+
+def test_a_tall_table_without_a_complete_row():
+    data = chain(6000)
+    data = data.assign(z=data.z[:3000], w=data.z[3000:])
     assert skeleton(hybrid(data)) == CHAIN

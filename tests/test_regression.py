@@ -12,8 +12,10 @@ from pgmpy_hybrid.kernels.regression import COEFFICIENTS, FEES, FIT, Pricing
 from pgmpy_hybrid.kernels.segments import best_ranges
 from pgmpy_hybrid.measurements.ranks import Ranked
 from pgmpy_hybrid.runtime.workers import Workers
+from pgmpy_hybrid.scores.misfit import misfit_fees
 from pgmpy_hybrid.scores.mixed import MixedScore
 from pgmpy_hybrid.statistics.counting import padded, requests
+from pgmpy_hybrid.statistics.curvature import pair_shares, partial_shares
 from pgmpy_hybrid.statistics.moments import Amount
 from pgmpy_hybrid.statistics.regression import any_dependence, fit_families
 from pgmpy_hybrid.statistics.sample import Sample
@@ -106,10 +108,36 @@ def test_a_discrete_childs_curves_pay_their_own_share():
 
 @given(**families)
 def test_a_gain_is_the_difference_of_two_scores(seed, order, size):
-    score, (child, extra, *base) = MixedScore(mixed_sample(seed), Workers()), order[: 2 + min(size, 4)]
+    score, (child, extra, *base) = (
+        MixedScore(mixed_sample(seed, np.full(ROWS, 10.0)), Workers()),
+        order[: 2 + min(size, 4)],
+    )
     with_extra, without = score.families([child, child], [(*base, extra), base])
     batch = requests(np.array([child]), padded([base]), np.array([extra]))
     assert score.gains(batch)[0] == pytest.approx(with_extra - without, abs=1e-6)
+
+
+def test_an_arc_near_a_bend_pays_the_same_both_ways_and_only_on_a_tall_table():
+    fees = misfit_fees(mixed_sample(0, np.full(ROWS, 10.0)))
+    assert (fees == fees.T).all() and fees[2, 3] == 0.01 * 3000 and not fees[-1].any()
+    assert not misfit_fees(mixed_sample(0)).any()
+
+
+@pytest.mark.parametrize("order", permutations(range(2, 5)))
+def test_bends_match_least_squares(order):
+    sample, (child, parent, other) = mixed_sample(0), order
+    line, *curves = design(sample, parent, curved=True)
+    alone, given = pair_shares(sample.moments), partial_shares(sample.moments, np.array([0, *order]))
+
+    def left(columns):
+        return np.exp(-2 * least_squares(sample, child, columns) / ROWS)
+
+    assert alone.line[child, parent] == pytest.approx(1 - left([line]), abs=1e-4)
+    assert alone.bend[child, parent] == pytest.approx(left([line]) - min(left([line, c]) for c in curves), abs=1e-4)
+    rest = design(sample, 0) + design(sample, other)
+    assert given.line[1, 2] == pytest.approx(1 - left([*rest, line]) / left(rest), abs=1e-4)
+    best = min(left([*rest, line, c]) for c in curves)
+    assert given.bend[1, 2] == pytest.approx(1 - best / left([*rest, line]), abs=1e-4)
 
 
 def test_with_gaps_a_dependence_rests_on_the_rows_that_hold_its_variables(workers):

@@ -2,6 +2,7 @@
 
 - *Steps:* it acts only through the range that it falls in, so it becomes a discrete variable. Labels written as
   numbers, and columns that are nearly all one value, go the same way.
+- *Straight:* its raw value is linear in its neighbours, and they in it, so it is regressed with no curves.
 - *Smooth:* it is regressed, on whichever of its value and its normal score the neighbours explain better.
 """
 
@@ -24,6 +25,7 @@ from .codes import unordered_codes
 from .cuts import Target, best_cuts
 from .neighbours import information, predictors
 from .ranks import Ranked, ranking_seconds, with_cuts
+from .straight import FEWEST_ROWS, straight_variables
 
 PLAIN_RANGES = 4  # of a measurement whose neighbours suggest no cuts
 _MAX_STEPS = 8  # more ranges than this are a smooth effect, cut up
@@ -80,7 +82,10 @@ def prepare(
     useful = {v: cuts for v, cuts in learned.items() if len(cuts) >= PLAIN_RANGES - 1}
     table = with_cuts(table, columns, plain | useful | always | steps, workers)
     smooth = {v: amount for v, amount in amounts.items() if v not in always | steps}
-    return Sample(table, _best_lines(table, smooth, columns), worth)
+    raws = {v: columns[v].standardised() for v in smooth}
+    straight = _straight(table.discounted(worth), smooth, raws)
+    lines = smooth if len(straight) == len(smooth) else _best_lines(table, smooth, raws, columns)
+    return Sample(table, lines | straight, worth)
 
 
 def _plain_cuts(column: Ranked) -> np.ndarray:
@@ -131,14 +136,24 @@ def _acts_in_steps(found: Correlations, rows: float) -> bool:
     return earned(np.append(ranges, smooth[0])) < in_steps + 2  # two nats are within chance
 
 
-def _best_lines(table: Table, amounts: dict[int, Amount], columns: Mapping[int, Ranked]) -> dict[int, Amount]:
+def _straight(table: Table, amounts: dict[int, Amount], raws: Mapping[int, np.ndarray]) -> dict[int, Amount]:
+    """The amounts whose raw value, with no curves, is all that regression needs."""
+    if table.sample_size < FEWEST_ROWS:
+        return {}
+    light = {v: own._replace(line=raws[v]) for v, own in amounts.items() if not _has_heavy_tails(raws[v])}
+    if not light:
+        return {}
+    is_straight = straight_variables(Sample(table, amounts | light).complete_moments)
+    return {v: own._replace(is_straight=True) for v, own in light.items() if is_straight[v]}
+
+
+def _best_lines(
+    table: Table, amounts: dict[int, Amount], raws: Mapping[int, np.ndarray], columns: Mapping[int, Ranked]
+) -> dict[int, Amount]:
     """Give each amount its raw value as its line, where its neighbours explain that better than its normal score.
 
     A table's columns tend to be of a kind, so weak evidence follows the share of them that prefer the raw value.
     """
-    if not amounts:
-        return amounts
-    raws = {v: columns[v].standardised() for v in amounts}
     normal = [_line(amounts[v].normal) if v in amounts else features_of(table, {}, v) for v in range(table.variables)]
     found = correlate([*normal, *map(_line, raws.values())], table)
     normal_features = found.first[table.variables]
@@ -150,14 +165,17 @@ def _best_lines(table: Table, amounts: dict[int, Amount], columns: Mapping[int, 
         told = predictors(found.matrix[:normal_features, :normal_features], own, rows)
         either = np.union1d(told, raw_of[told])
         gain = information(found.matrix, raw_of[own], either) - information(found.matrix, own, either)
-        kurtosis = np.mean(np.square(np.square(raws[v] / SCALE)), dtype=float)
-        evidence[i] = rows * gain if kurtosis < _MAX_KURTOSIS or gain > _HEAVY_TAIL_EVIDENCE else -np.inf
+        evidence[i] = rows * gain if gain > _HEAVY_TAIL_EVIDENCE or not _has_heavy_tails(raws[v]) else -np.inf
     share = 0.5
     for _ in range(_SHARE_ROUNDS):
         chances = expit(evidence / _EVIDENCE_DOUBT + math.log(share / (1 - share)))
         share = (math.fsum(chances) + 0.5) / (len(chances) + 1)
     prefer_raw = dict(zip(amounts, chances > 0.5 + 1e-6, strict=True))
     return {v: amount._replace(line=raws[v]) if prefer_raw[v] else amount for v, amount in amounts.items()}
+
+
+def _has_heavy_tails(raw: np.ndarray) -> bool:
+    return bool(np.mean(np.square(np.square(raw / SCALE)), dtype=float) >= _MAX_KURTOSIS)
 
 
 def _line(feature: np.ndarray) -> Features:

@@ -35,7 +35,7 @@ class _Form(NamedTuple):
             np.nan_to_num(np.rint(np.interp(values, self.values, own))).astype(np.float32)
             for own in (self.amount.line, self.amount.normal)
         )
-        return Amount(line, normal, self.amount.entropy)
+        return self.amount._replace(line=line, normal=normal)
 
 
 def formed_like(dataset: SpreadDataset, drawn: Sample) -> Sample:

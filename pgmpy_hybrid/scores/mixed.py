@@ -19,6 +19,7 @@ from ..statistics.counting import one_each, owners_of, requests
 from ..statistics.regression import fit_families, on_known_rows, without_extras
 from ..statistics.sample import Sample
 from .counted import DEFAULT_SCORE, CountedScore
+from .misfit import misfit_fees
 from .priors import arc_costs
 from .tables import TableScore
 
@@ -27,8 +28,8 @@ from .tables import TableScore
 CURVE_FEE, CURVE_SHARE = 0.04, 0.5
 # A probability levels off at 0 and 1, so curves seem to help a discrete child whenever its lines do.
 DISCRETE_SHARE = 1.0
-# Nats a row, for each regressed arc. No regression fits exactly, and on tall tables what it leaves over would pass
-# for arcs. This is what a partial correlation of 0.025 earns.
+# Nats a row, for each regressed arc, beside the fee of `misfit`. Even where no bend shows, no regression fits exactly,
+# and on tall tables what it leaves over would pass for arcs. This is what a partial correlation of 0.025 earns.
 LEAST_EFFECT = 0.0003
 _PRICED_ROWS = 400  # with fewer rows, BIC's price would let independent columns link up
 _FEWEST_RANGES = 2  # what a measurement counts as in the size of a table, and in the cost of an arc
@@ -46,6 +47,7 @@ class MixedScore(TableScore):
         self._sample, self._workers = sample, workers
         self._tables = CountedScore(DEFAULT_SCORE, table, workers)
         self._arc_costs = np.append(arc_costs(sizes.states[:-1]), 0)
+        self._misfit = misfit_fees(sample)
         self._alone = np.zeros(table.variables + 1)  # a measurement's own cost, which is that of its ranks
         for v, amount in sample.amounts.items():
             self._alone[v] = -amount.entropy * table.state_totals(v).sum()
@@ -66,7 +68,8 @@ class MixedScore(TableScore):
             costs = self._arc_costs + LEAST_EFFECT * self._sample.table.sample_size
             scores -= (costs[batch.parents] * regressed_parents).sum(axis=1)[owners]
             scores -= costs[batch.extras] * regressed_extras
-        return scores
+        scores -= self._misfit[batch.children[:, None], batch.parents].sum(axis=1)[owners]
+        return np.asarray(scores - self._misfit[children, batch.extras])
 
     def gains(self, batch: Requests) -> np.ndarray:
         """What each extra adds to its base's score, with both measured on the rows that hold them all."""
@@ -79,6 +82,7 @@ class MixedScore(TableScore):
 
         gains, rows = on_known_rows(self._sample, single, added)
         gains -= (self._arc_costs[single.extras] + LEAST_EFFECT * rows) * regressed
+        gains -= self._misfit[single.children, single.extras] * rows / self._sample.table.sample_size
         tabled = np.where(self._discrete[single.parents], single.parents, -1)[~regressed]
         gains[~regressed] += self._tables.gains(
             requests(single.children[~regressed], tabled, single.extras[~regressed])

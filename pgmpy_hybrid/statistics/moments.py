@@ -30,9 +30,10 @@ class Amount(NamedTuple):
     line: np.ndarray  # its main feature: the standardised value, or the normal score
     normal: np.ndarray  # its normal score
     entropy: float  # of its distinct values, in nats
+    is_straight: bool = False  # no regression uses its curves
 
     def take(self, rows: np.ndarray) -> Amount:
-        return Amount(self.line[rows], self.normal[rows], self.entropy)
+        return self._replace(line=self.line[rows], normal=self.normal[rows])
 
     def features(self, rows: slice | np.ndarray) -> np.ndarray:
         """The line, and curves that let an effect bend at the 0.2, 0.5 and 0.8 quantiles.

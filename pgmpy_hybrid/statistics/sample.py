@@ -44,6 +44,11 @@ class Sample:
         return self._moments_of([range(self.table.variables)], only_known=False)[0]
 
     @cached_property
+    def complete_moments(self) -> Moments:
+        """Of the rows without a gap."""
+        return self.moments if self.table.is_complete else self.known_moments([range(self.table.variables)])[0]
+
+    @cached_property
     def _entropies(self) -> np.ndarray:
         """`[variable]`, and `nothing`. There is no end to what can be explained of an amount."""
         totals = (self.table.state_totals(v) for v in range(self.table.variables + 1))
@@ -60,12 +65,13 @@ class Sample:
             sums, table = table.total(_sums, added, *question), table.layout
         else:
             sums = _sums(Part(0, table, amounts=self.amounts), *question)
+        curved = {v for v, amount in self.amounts.items() if not amount.is_straight}
         for variables, (products, units) in zip(families, sums, strict=True):
             found = correlations(products, [features_of(table, self.amounts, v) for v in variables])
             found.matrix[np.diag_indices_from(found.matrix)] += _RIDGE
             discrete, entropies = self.discrete[[*variables, -1]], self._entropies[[*variables, -1]]
-            curves = np.where(discrete, 0, CURVES)
-            lines, size = np.append(np.diff(found.first), 0) - curves, float(units * table.unit)
+            lines, size = np.where(discrete, np.append(np.diff(found.first), 0), 1), float(units * table.unit)
+            curves = np.array([CURVES * (v in curved) for v in (*variables, -1)])
             results.append(Moments(*found, lines, curves, discrete, entropies, size, _REDUNDANT))
         return results
 
