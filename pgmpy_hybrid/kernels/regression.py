@@ -13,7 +13,7 @@ import numpy as np
 
 from .jit import helper, kernel
 from .measure import Requests
-from .tallies import signed
+from .scalars import signed
 
 FIT, COEFFICIENTS, FEES = range(3)  # what is found for each family; the first and last are in nats
 _U_WAIVER = 3  # beside other parents, a U shape earns up to about this many times what it does alone

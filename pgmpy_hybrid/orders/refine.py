@@ -19,7 +19,6 @@ from .search import IDLE_NATS, OrderSearch, Pace
 # At effort 1. Rounds grow with the effort, and runs and beam each with its square root.
 MAX_ROUNDS = 16  # only dense graphs still gain by then
 RUNS = 6  # two from each starting temperature
-BEAM = 6  # twice as many measured no better
 FIRST_LEVELS = 2  # parents in the sets that are scored unasked. Two is the least that shows a collider
 QUICK_LOOK = Pace(runs=2, beam=2)  # a first round, where few variables are in doubt. There, a full one seldom gained
 FEW_IN_DOUBT = 0.25  # of the variables
@@ -38,7 +37,7 @@ def refine(
     Most of the work goes to the variables that `doubtful` marks, which by default are all, and to those that change.
     """
     doubtful = np.ones(search.constraints.size, bool) if doubtful is None else doubtful.copy()
-    full = Pace(math.ceil(RUNS * effort**0.5), math.ceil(BEAM * effort**0.5), hasty=effort <= 1)
+    full = Pace(math.ceil(RUNS * effort**0.5), math.ceil(search.plan.beam * effort**0.5), hasty=effort <= 1)
     pace = min(full, QUICK_LOOK) if np.count_nonzero(doubtful) < FEW_IN_DOUBT * len(doubtful) else full
     for start in reversed(starts):
         search.move_to(start)
