@@ -68,9 +68,7 @@ def search(
 
     gains = ArcGains(families, associates, dependent=~skeleton.independent)
     parents = _repair(oriented, gains, log, everywhere=False)  # many families are about to change
-    corrections = len(set(arcs(parents)) ^ set(arcs(oriented)))
-    is_left_to_stage_9 = is_exact(effort, constraints.size) or corrections < plan.few_corrections
-    for _ in range(0 if is_left_to_stage_9 else plan.reorientations):
+    for _ in range(0 if is_exact(effort, constraints.size) else plan.reorientations):
         if parents != oriented:
             parents = oriented = log.step("MDL orientation", reorient, parents, skeleton.adjacent, associates, orders)
         parents = _repair(parents, gains, log)

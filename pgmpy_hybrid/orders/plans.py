@@ -15,30 +15,35 @@ class Plan(NamedTuple):
     orienting_runs: int  # of the annealer, in a round of stage 6
     orienting_rounds: int
     reorientations: int  # how often stages 6 to 8 may run again. A third time gained next to nothing
-    few_corrections: int  # where stages 7 and 8 first changed fewer arcs, they do not: stage 9 mends as much
     beam: int  # sets of each variable that a round of stage 9 extends
     first_beam: int  # the same, before any run has shown which sets are fallen back on
     is_thrifty: bool  # runs end once they agree, and the work goes to the variables that are in doubt
 
 
+# For tables, where a family takes a pass over the rows. More of any of these gave no better graphs.
+COUNTED = Plan(
+    exact_degree=6,
+    orienting_levels=1,
+    orienting_runs=2,
+    orienting_rounds=1,
+    reorientations=1,
+    beam=6,
+    first_beam=3,
+    is_thrifty=True,
+)
 # For stages 1 to 8 alone, and for a search that goes on from the default one.
-THOROUGH = Plan(
+THOROUGH = COUNTED._replace(reorientations=2, first_beam=6)
+# Regressions cost little, and there the runs are what finds things. Their larger families take more rounds and sets.
+CHEAP = Plan(
     exact_degree=10,
     orienting_levels=2,
     orienting_runs=4,
-    orienting_rounds=1,
+    orienting_rounds=2,
     reorientations=2,
-    few_corrections=0,
-    beam=6,  # twice as many measured no better
+    beam=12,
     first_beam=6,
-    is_thrifty=True,
+    is_thrifty=False,
 )
-# The default for tables, where a family takes a pass over the rows. Stage 9 follows, and more gave no better graphs.
-COUNTED = THOROUGH._replace(
-    exact_degree=6, orienting_levels=1, orienting_runs=2, reorientations=1, few_corrections=10, first_beam=3
-)
-# Regressions cost little, and there the runs are what finds things. Their larger families take more rounds and sets.
-CHEAP = THOROUGH._replace(orienting_rounds=2, beam=12, is_thrifty=False)
 
 
 def plan_for(score: Score, is_thorough: bool = False) -> Plan:
