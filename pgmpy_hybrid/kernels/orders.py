@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from .bitsets import popcount
 from .jit import helper, kernel
 from .scalars import greater
 
@@ -33,7 +34,7 @@ class Lists(NamedTuple):
     starts: np.ndarray  # int64 [variable + 1]: its first entry
     masks: np.ndarray  # uint64 [entry]
     scores: np.ndarray  # float64 [entry]
-    link_starts: np.ndarray  # int64 [variable + 1]: its first row in `Chain.links`
+    link_rows: np.ndarray  # int64 [variable, 2]: its first row in `Chain.links`, and the one after its last
 
 
 class Chain(NamedTuple):
@@ -48,11 +49,44 @@ class Chain(NamedTuple):
 
 
 @kernel
+def link_neighbours(candidates: np.ndarray, used: np.ndarray, rows: np.ndarray, links: np.ndarray) -> None:
+    """Fill `Lists.link_rows` and `Chain.links`, which start as zeros, for the candidates in the bits of `used[child]`.
+
+    Each arc has room at both its ends. One whose reverse is used too shares that one's links.
+    """
+    for is_laid_out in range(2):  # first count each variable's arcs, and then link them
+        for child in range(len(used)):
+            left = used[child]
+            while left:
+                bit = left & (~left + uint64(1))  # its lowest
+                parent, left = candidates[child, popcount(bit - uint64(1))], left ^ bit
+                if is_laid_out:
+                    links[_link_between(rows, links, child, parent), OWN_BIT] = bit
+                    links[_link_between(rows, links, parent, child), THEIR_BIT] = bit
+                else:
+                    rows[child, 1] += 1
+                    rows[parent, 1] += 1
+        start = 0
+        for v in range(0 if is_laid_out else len(used)):
+            rows[v, 0], rows[v, 1], start = start, start, start + rows[v, 1]
+
+
+@helper
+def _link_between(rows: np.ndarray, links: np.ndarray, v: int, neighbour: int) -> int:
+    """Its row among v's links, which is added if it is not there."""
+    link = rows[v, 0]
+    while link < rows[v, 1] and links[link, NEIGHBOUR] != uint64(neighbour):
+        link += 1
+    links[link, NEIGHBOUR], rows[v, 1] = neighbour, greater(rows[v, 1], link + 1)
+    return link
+
+
+@kernel
 def anneal(lists: Lists, moving: np.ndarray, chain: Chain, temperatures: np.ndarray, draws: np.ndarray) -> None:
     """Move each of `moving` once at each temperature. `draws[sweep, i]` is uniform between 0 and 1."""
     for v in range(len(chain.places)):
         before = uint64(0)
-        for link in range(lists.link_starts[v], lists.link_starts[v + 1]):
+        for link in range(lists.link_rows[v, 0], lists.link_rows[v, 1]):
             if chain.places[chain.links[link, NEIGHBOUR]] < chain.places[v]:
                 before |= chain.links[link, OWN_BIT]
         chain.work[_BEFORE, v] = before
@@ -60,7 +94,7 @@ def anneal(lists: Lists, moving: np.ndarray, chain: Chain, temperatures: np.ndar
     for sweep in range(len(temperatures)):
         for i in range(len(moving)):
             v = moving[i]
-            near = chain.links[lists.link_starts[v] : lists.link_starts[v + 1]]
+            near = chain.links[lists.link_rows[v, 0] : lists.link_rows[v, 1]]
             if len(near) == 0:
                 continue
             _sort_by_place(near, chain.places)

@@ -9,11 +9,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..graph.matrices import marked
 from ..kernels.options import list_options
-from ..kernels.orders import NEIGHBOUR, OWN_BIT, THEIR_BIT, Chain, Lists, anneal
+from ..kernels.orders import Chain, Lists, anneal, link_neighbours
 from ..runtime.workers import Workers
-from .options import BITS, Options
+from .options import Options
 
 SWEEPS = 12  # of cooling. Many short, hot runs measured better than a few long ones
 # Starting temperatures, in nats a row, since an arc's worth grows with the rows. Runs take them in turn: the hottest
@@ -22,7 +21,7 @@ HEATS = (0.1, 0.01, 0.03)
 COLD = 1.5  # nats; below this, little moves
 QUENCH = (0.3, 0.05, 1e-6)  # last sweeps, which settle near-ties
 _MOVES_A_CALL = 1 << 15  # compiled code ignores Ctrl-C
-_LINK_SECONDS = 4e-8  # what a sweep takes for each neighbour of each variable
+_LINK_SECONDS = 3e-8  # what a sweep takes for each end of each arc
 
 
 @lru_cache(maxsize=8)
@@ -45,9 +44,10 @@ class Annealer:
         masks, self._numbers = masks[: starts[-1]], self._numbers[: starts[-1]]  # [entry]: its family
 
         # Only the arcs that occur in some listed set matter to the order.
-        children, slots = marked(np.bitwise_or.reduceat(masks, starts[:-1])[:, None] & BITS > 0)
-        self._links, link_starts = _links(options.candidates[children, slots], children, BITS[slots], size)
-        self.lists = Lists(starts, masks, families.scores[self._numbers], link_starts)
+        used = np.bitwise_or.reduceat(masks, starts[:-1])
+        self._links = np.zeros((2 * int(np.bitwise_count(used).sum()), 3), np.uint64)
+        self.lists = Lists(starts, masks, families.scores[self._numbers], np.zeros((size, 2), np.int64))
+        link_neighbours(options.candidates, used, self.lists.link_rows, self._links)
         self._visits = np.zeros(len(masks), np.int64)
 
     def run(self, order: list[int], schedules: np.ndarray, random: np.random.Generator, workers: Workers) -> np.ndarray:
@@ -74,16 +74,3 @@ class Annealer:
         self._visits[self.lists.starts[1:] - 1] = 0  # the barriers
         entries = self._visits.nonzero()[0]
         return self._numbers[entries], self._visits[entries].astype(float)
-
-
-def _links(parents: np.ndarray, children: np.ndarray, bits: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """`Chain.links` and `Lists.link_starts` for these arcs. An arc links both its ends, and its reverse shares that."""
-    at_child, at_parent = children * size + parents, parents * size + children  # variable * size + neighbour
-    keys = np.concatenate([at_child, at_parent, [size * size]])
-    keys.sort()
-    keys = keys[:-1][keys[:-1] != keys[1:]]
-    links = np.zeros((len(keys), 3), np.uint64)
-    links[:, NEIGHBOUR] = keys % size
-    links[keys.searchsorted(at_child), OWN_BIT] = bits
-    links[keys.searchsorted(at_parent), THEIR_BIT] = bits
-    return links, keys.searchsorted(np.arange(0, size * size + 1, size))

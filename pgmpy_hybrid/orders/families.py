@@ -68,6 +68,8 @@ class Families:
 
     def number(self, families: Sequence[Family]) -> np.ndarray:
         """Of (child, parents) pairs."""
+        if not families:
+            return _NONE
         children = np.array([v for v, _ in families], np.int64)
         return self.extend(children, padded([members for _, members in families]), _NONE, _NONE).bases
 

@@ -20,6 +20,7 @@ from .search import IDLE_NATS, OrderSearch, Pace
 MAX_ROUNDS = 16  # only dense graphs still gain by then
 RUNS = 6  # two from each starting temperature
 FIRST_LEVELS = 2  # parents in the sets that are scored unasked. Two is the least that shows a collider
+FEW_VARIABLES = 40  # up to here, leaving the pairs to the first round gave graphs as good. On 200 it did not
 QUICK_LOOK = Pace(runs=2, beam=2)  # a first round, where few variables are in doubt. There, a full one seldom gained
 FEW_IN_DOUBT = 0.25  # of the variables
 
@@ -47,7 +48,10 @@ def refine(
     if candidates.are_all:
         search.plan_all_pairs()
     else:
-        search.score_small_families(FIRST_LEVELS, min(pace.beam, math.ceil(search.plan.first_beam * effort**0.5)))
+        is_brief = full.hasty and search.plan.is_thrifty and search.constraints.size <= FEW_VARIABLES
+        search.score_small_families(
+            1 if is_brief else FIRST_LEVELS, min(pace.beam, math.ceil(search.plan.first_beam * effort**0.5))
+        )
     idle_rounds = 0
     for done in range(math.ceil(MAX_ROUNDS * effort)):
         before = search.parents
