@@ -20,30 +20,21 @@ class Plan(NamedTuple):
     is_thrifty: bool  # runs end once they agree, and the work goes to the variables that are in doubt
 
 
-# For tables, where a family takes a pass over the rows. More of any of these gave no better graphs.
-COUNTED = Plan(
-    exact_degree=6,
-    orienting_levels=1,
-    orienting_runs=2,
-    orienting_rounds=1,
-    reorientations=1,
-    beam=6,
-    first_beam=3,
-    is_thrifty=True,
-)
 # For stages 1 to 8 alone, and for a search that goes on from the default one.
-THOROUGH = COUNTED._replace(reorientations=2, first_beam=6)
-# Regressions cost little, and there the runs are what finds things. Their larger families take more rounds and sets.
-CHEAP = Plan(
+THOROUGH = Plan(
     exact_degree=10,
     orienting_levels=2,
     orienting_runs=4,
-    orienting_rounds=2,
+    orienting_rounds=1,
     reorientations=2,
-    beam=12,
+    beam=6,  # twice as many measured no better
     first_beam=6,
-    is_thrifty=False,
+    is_thrifty=True,
 )
+# The default for tables, where a family takes a pass over the rows. Stage 9 follows, and more gave no better graphs.
+COUNTED = THOROUGH._replace(exact_degree=6, orienting_levels=1, orienting_runs=2, reorientations=1, first_beam=3)
+# Regressions cost little, and there the runs are what finds things. Their larger families take more rounds and sets.
+CHEAP = THOROUGH._replace(orienting_rounds=2, beam=12, is_thrifty=False)
 
 
 def plan_for(score: Score, is_thorough: bool = False) -> Plan:
