@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Constraints:
         return len(self.required)
 
     def under(self, limit: TableLimit) -> Constraints:
-        return Constraints(self.allowed, self.required, self.max_indegree, limit)
+        return replace(self, limit=limit)
 
     def fits(self, child: int, parents: Sequence[int]) -> bool:
         """Is the family small enough? One without parents always is."""

@@ -104,9 +104,7 @@ def _counter(table: Table, workers: Workers) -> _Counter:
 
 def _spans(size: int, seconds: float, threads: int) -> list[tuple[int, int]]:
     """Ranges of tables, each for one call. They get shorter towards the end, so that the threads finish together."""
-    if seconds <= _LEAST_TASK_SECONDS:
-        return [(0, size)]
-    a_second, spans, low = size / seconds, [], 0
+    a_second, spans, low = size / max(seconds, 1e-9), [], 0
     while low < size:
         share = (size - low) / (_TASKS_A_THREAD * threads) if threads > 1 else size
         high = low + math.ceil(min(max(share, _LEAST_TASK_SECONDS * a_second), TASK_SECONDS * a_second))

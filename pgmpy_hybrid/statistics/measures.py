@@ -51,9 +51,8 @@ def _measure(size: float, unit: float, kind: int, constant: float, priors: Prior
     if kind == DIRICHLET:
         fill_terms(priors.pseudo, unit, grid, terms)
     counts = np.arange(int(min(size / unit, _MAX_LOOKUP)) if looked_up and kind != DIRICHLET else 0) * unit
-    return Measure(
-        kind, float(constant), float(unit), grid, (xlogy(counts, counts) + grid) - grid, priors, terms, False
-    )
+    n_log_n = (xlogy(counts, counts) + grid) - grid
+    return Measure(kind, float(constant), float(unit), grid, n_log_n, priors, terms, False)
 
 
 def _power_of_two_above(value: float) -> float:

@@ -109,10 +109,8 @@ def _pair_matrix(
     for low in range(0, size, step):
         children = np.arange(low, min(low + step, size))
         owners, y = np.nonzero(np.arange(size) > children[:, None])
-        x, found = (
-            children[owners],
-            dependence(table, requests(children, np.empty((len(children), 0)), y, owners), workers),
-        )
+        x = children[owners]
+        found = dependence(table, requests(children, np.empty((len(children), 0)), y, owners), workers)
         matrix[x, y] = value(found, x, y) if value else found.information
         progress.advance(len(children) / size)
     return symmetric(matrix)
